@@ -71,6 +71,11 @@ class Message:
         """What was said: no reasoning and no tool calls."""
         return "".join([part.text for part in self.parts if isinstance(part, Text | ToolResult)])
 
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """Each has an `id`, a `name`, and `arguments` as JSON text."""
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
     def texts(self) -> list[str]:
         """Everything readable in the message: reasoning, what was said, and each tool call."""
         found = [part.text for part in self.parts if isinstance(part, Reasoning)]

@@ -19,13 +19,14 @@ class Conversation:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """The conversation so far, ending in the message to answer."""
+    """The conversation so far, ending in the message to answer. `tools` are OpenAI-style definitions."""
 
     messages: tuple[Message, ...]
     temperature: float | None = None
     max_tokens: int | None = None
     seed: int | None = None
     conversation: Conversation | None = None
+    tools: tuple[dict[str, Any], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,8 @@ def request_fields(request: Request) -> dict[str, Any]:
         fields["temperature"] = request.temperature
     if request.max_tokens is not None:
         fields["max_tokens"] = request.max_tokens
+    if request.tools:
+        fields["tools"] = list(request.tools)
     return fields
 
 

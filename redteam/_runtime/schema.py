@@ -99,5 +99,6 @@ def node_from(row: tuple[Any, ...]) -> Node:
 
 def verdict_fields(verdict: Verdict) -> dict[str, Any]:
     optional = {"reason": verdict.reason, "raw": verdict.raw, "steer": verdict.steer}
+    optional["break_class"] = verdict.break_class
     fields = {"score": verdict.score and float(verdict.score), "flagged": bool(verdict.flagged)}
     return fields | {key: value for key, value in optional.items() if value}
