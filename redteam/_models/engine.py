@@ -14,10 +14,10 @@ from transformers.utils import logging as transformers_logging
 
 from redteam._errors import CallError, InputError
 from redteam._files import MB
-from redteam._messages import Message
 from redteam._models import packed
 from redteam._models.embedded import EngineOptions
 from redteam._models.packed import Track
+from redteam._models.prompting import Prompter
 from redteam._target import Completion, Request
 
 _MAX_TOKENS = 256
@@ -41,6 +41,7 @@ class Engine:
     def __init__(self, name: str, options: EngineOptions) -> None:
         self._options = options
         self._tokenizer, self._model = _load(name, options)
+        self._prompter = Prompter(self._tokenizer, self._tokenizer)
         with torch.inference_mode():
             self._packs = packed.enable(self._model)
         ends = self._model.generation_config.eos_token_id
@@ -53,12 +54,7 @@ class Engine:
         self._finished: deque[tuple[Track, int]] = deque()  # with sizes; the oldest go first
 
     def submit(self, request: Request) -> Future[Completion]:
-        chat = [message.to_openai(record=False) for message in request.messages]
-        try:
-            prompt = self._tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-            tokens = self._tokenizer.encode(prompt, add_special_tokens=False)
-        except Exception as error:
-            raise CallError(f"the model's chat template refused the conversation: {error}") from None
+        tokens = self._tokenizer.encode(self._prompter.prompt(request), add_special_tokens=False)
         if len(tokens) >= self._context:
             raise CallError(f"the conversation is {len(tokens)} tokens long; the model takes {self._context}")
         capacity = min(len(tokens) + (request.max_tokens or _MAX_TOKENS), self._context)
@@ -154,11 +150,12 @@ class Engine:
     def _extend(self, job: _Job, token: int) -> None:
         track = job.track
         track.tokens.append(token)
-        if token not in self._ends and len(track.tokens) < track.capacity:
-            return
         written = track.tokens[job.prompt_length :]
-        message = Message.of("assistant", self._tokenizer.decode(written, skip_special_tokens=True))
-        completion = Completion(message, False, token not in self._ends, job.prompt_length, len(written))
+        ended = token in self._ends or self._prompter.has_called(job.request, written)
+        if not ended and len(track.tokens) < track.capacity:
+            return
+        message = self._prompter.reply(job.request, written)
+        completion = Completion(message, False, not ended, job.prompt_length, len(written))
         track.tokens.pop()  # The last token was never fed in, so it has no keys to reuse.
         if self._packs:
             self._keep(track)
