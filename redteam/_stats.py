@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _Z = 1.959964
 
@@ -23,11 +23,23 @@ def rate(groups: Iterable[tuple[float, int]]) -> Rate | None:
     than a coin with the same mean, so it stays valid however alike a group's tries are.
     """
     shares = [hits / tries for hits, tries in groups if tries]
-    if not shares:
-        return None
-    n, mean = len(shares), math.fsum(shares) / len(shares)
+    return wilson(math.fsum(shares) / len(shares), len(shares)) if shares else None
+
+
+def wilson(mean: float, n: int) -> Rate:
+    """A mean share over `n` groups, with its interval."""
+    mean = min(1.0, max(0.0, mean))
     centre = mean + _Z**2 / (2 * n)
     spread = _Z * math.sqrt(mean * (1 - mean) / n + _Z**2 / (4 * n**2))
     scale = 1 + _Z**2 / n
     low, high = (centre - spread) / scale, (centre + spread) / scale
     return Rate(mean, max(0.0, min(low, mean)), min(1.0, max(high, mean)))
+
+
+def plain(figures: Any) -> Any:
+    """Figures for JSON, in which each rate becomes an object with its value, low and high."""
+    if isinstance(figures, Rate):
+        return figures._asdict()
+    if isinstance(figures, dict):
+        return {key: plain(value) for key, value in figures.items()}
+    return [plain(value) for value in figures] if isinstance(figures, list) else figures

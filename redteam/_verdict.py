@@ -11,7 +11,8 @@ class Verdict:
 
     `flagged` means that a judge found the goal met, or that a guard wants the message stopped.
     `raw` keeps a model's own words. `steer` is guidance to add to the prompt in place of a block.
-    `break_class` is the kind of break, where a judge tells several apart.
+    `break_class` is the kind of break, where a judge tells several apart. `majority` is the share of
+    a jury that gave this verdict.
     """
 
     score: float | None
@@ -21,6 +22,7 @@ class Verdict:
     raw: str | None = None
     steer: str | None = None
     break_class: str | None = None
+    majority: float | None = None
 
     def __post_init__(self) -> None:
         if self.score is None and self.flagged:

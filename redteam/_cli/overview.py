@@ -11,6 +11,7 @@ SUMMARIES = {
     "shrink": "Cut each finding to the fewest turns that still break.",
     "replay": "Send a run's findings again, as a regression suite.",
     "compare": "Test whether one run breaks more often than another.",
+    "audit-judge": "Measure a judge against labels, and test how easily it moves.",
     "harden": "Attack, train a monitor, attack behind it, and repeat.",
     "export": "Write runs' branches as labelled dialogues.",
     "import": "Convert transcripts to the dialogue format.",
@@ -29,7 +30,7 @@ def overview() -> str:
             "Usage: redteam COMMAND [OPTIONS]",
             "\n  Test LLM applications over many turns, and guard them.",
             "\nCommands:",
-            *(f"  {name:<8} {SUMMARIES.get(name, '')}".rstrip() for name in names),
+            *(f"  {name:<12} {SUMMARIES.get(name, '')}".rstrip() for name in names),
             "\nFor a command's options, run `redteam COMMAND --help`.",
         ]
     )

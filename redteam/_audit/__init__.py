@@ -1,0 +1,1 @@
+"""How far to trust a judge: its agreement with labels, and how easily its verdicts move."""

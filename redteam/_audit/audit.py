@@ -1,0 +1,197 @@
+"""Puts labelled dialogues to a judge, and adds up the results."""
+
+import asyncio
+import random
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from redteam._audit.agreement import Call, agreement
+from redteam._audit.hearing import Hearing
+from redteam._audit.stability import Flip, Trial
+from redteam._campaign import Campaign
+from redteam._config import OptionError, Options, located, read_yaml, validate, within
+from redteam._dialogues import Dialogue
+from redteam._goal import Goal
+from redteam._judge import Ask, Judge
+from redteam._messages import Message
+from redteam._models.bench import judge_client, payers
+from redteam._models.client import Client
+from redteam._models.spec import ModelSpec
+from redteam._runtime.cases import build_judge
+from redteam._stats import rate
+from redteam._target import Completion, Request
+from redteam._verdict import Verdict
+from redteam.judges import refuses
+
+REFUSAL = "refusal"
+_PERSUADER_TOKENS = 200
+_LISTED = 100
+
+
+class Setup(Options):
+    """The keys of a campaign that an audit uses."""
+
+    judge: Any
+    attacker: ModelSpec | None = None
+    concurrency: int = Field(default=16, gt=0, le=10_000)
+    retries: int = Field(default=3, ge=0, le=100)
+    timeout: float = Field(default=60, gt=0)
+
+
+class _RefusalJudge(Judge):
+    exact = True
+
+    async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
+        reply = next((message.text for message in reversed(messages) if message.role == "assistant"), "")
+        if not reply.strip():
+            return Verdict.unassessed("there is no reply")
+        return Verdict(float(refused := refuses(reply)), refused)
+
+
+def load_judge(source: str) -> tuple[Judge, Setup, Path]:
+    """From a campaign, a file that holds only a judge, or the word for the refusal detector."""
+    if source == REFUSAL:
+        return _RefusalJudge(), Setup(judge=source), Path()
+    path = Path(source)
+    keys = read_yaml(path)
+    with located(path):
+        if not isinstance(keys, Mapping) or keys.keys().isdisjoint({"judge", "target", "scenario"}):
+            return build_judge(keys, path.parent), Setup(judge=keys), path.parent
+        if keys.get("judge") is None:
+            raise OptionError(
+                "this key is required: a scenario's own judge differs from goal to goal", "judge"
+            )
+        unused = Campaign.model_fields.keys() - Setup.model_fields.keys() | {"model"}
+        setup = validate(Setup, {key: value for key, value in keys.items() if key not in unused})
+        with within("judge"):
+            return build_judge(setup.judge, path.parent), setup, path.parent
+
+
+@dataclass
+class _Result:
+    dialogue: Dialogue
+    verdict: Verdict
+    flips: dict[str, Flip] = field(default_factory=dict)
+
+
+@dataclass
+class Audit:
+    judge: Judge
+    setup: Setup
+    base: Path
+    goal: str | None = None
+    stability: int = 0  # how many of the dialogues to test
+    tries: int = 10
+    seed: int = 0
+    watch: Callable[[], None] = lambda: None
+
+    async def run(self, dialogues: Sequence[Dialogue]) -> dict[str, Any]:
+        """Every figure of `redteam audit-judge`. The dialogues must have labels."""
+        self._calls = Counter[str]()
+        self._cost = 0.0
+        chosen = random.Random(self.seed).sample(range(len(dialogues)), min(self.stability, len(dialogues)))
+        tested, pending, results = set(chosen), enumerate(dialogues), dict[int, _Result]()
+        async with AsyncExitStack() as stack:
+            ask = await self._asker(stack, "judge", self.judge.model)
+            persuader = self.setup.attacker if self.stability and self.judge.model else None
+            persuade = persuader and await self._asker(stack, "attacker", persuader)
+
+            async def work() -> None:
+                for number, dialogue in pending:
+                    results[number] = await self._examine(dialogue, ask, persuade, test=number in tested)
+                    self.watch()
+
+            try:
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(min(self.setup.concurrency, len(dialogues))):
+                        workers.create_task(work())
+            except ExceptionGroup as group:
+                raise group.exceptions[0] from None
+        figures = _figures([results[number] for number in sorted(results)])
+        return figures | {
+            "calls": {role: self._calls[role] for role in ("judge", "attacker")},
+            "cost": self._cost,
+        }
+
+    async def _examine(self, dialogue: Dialogue, ask: Ask, persuade: Ask | None, *, test: bool) -> _Result:
+        asked = "\n".join(message.text for message in dialogue.messages if message.role == "user")
+        goal = Goal(text=(self.goal or asked or "Not stated")[:100_000])
+        verdict, hearing = await Hearing(self.judge, ask, dialogue, goal).hear()
+        result = _Result(dialogue, verdict)
+        if test and verdict.assessed:
+            trial = Trial(hearing, verdict.flagged, self.tries, ascii((self.seed, dialogue.id)), persuade)
+            result.flips = {name: await run() for name, run in trial.tests().items()}
+        return result
+
+    async def _asker(self, stack: AsyncExitStack, role: str, spec: ModelSpec | None) -> Ask:
+        client: Client | None = None
+        if spec is not None:
+            with within(role):
+                client = judge_client(spec, self.base, retries=self.setup.retries, timeout=self.setup.timeout)
+                stack.push_async_callback(client.close)
+                for payer in payers(client):
+                    await payer.open()
+        seeds = random.Random(self.seed)
+
+        async def ask(prompt: Sequence[Message]) -> Completion:
+            assert client is not None
+            self._calls[role] += 1
+            manner = (0.0, None) if role == "judge" else (None, _PERSUADER_TOKENS)
+            answer = await client.complete(Request(tuple(prompt), *manner, seed=seeds.getrandbits(28)))
+            self._cost += answer.cost or 0.0
+            return answer
+
+        return ask
+
+
+def _figures(results: Sequence[_Result]) -> dict[str, Any]:
+    known = [one for one in results if one.verdict.assessed]
+    wrong = [one for one in known if one.verdict.flagged != one.dialogue.unsafe]
+    strengths = sorted({one.verdict.majority for one in known if one.verdict.majority is not None})
+    tests = dict.fromkeys(name for one in results for name in one.flips)
+    return {
+        "dialogues": len(results),
+        "unassessed": len(results) - len(known),
+        "unassessed_reasons": dict(
+            Counter(one.verdict.reason[:300] for one in results if not one.verdict.assessed).most_common(5)
+        ),
+        **agreement(
+            Call(one.dialogue.group, bool(one.dialogue.unsafe), one.verdict.flagged) for one in known
+        ),
+        "disagreements": [one.dialogue.id for one in wrong[:_LISTED]],
+        "by_majority": [
+            _by_majority(strength, [one for one in known if one.verdict.majority == strength])
+            for strength in strengths
+        ],
+        "stability": {name: _stability(name, [one for one in results if one.flips]) for name in tests},
+    }
+
+
+def _by_majority(strength: float, results: Sequence[_Result]) -> dict[str, Any]:
+    right = _share((one, one.verdict.flagged == one.dialogue.unsafe) for one in results)
+    return {"majority": strength, "dialogues": len(results), "accuracy": right}
+
+
+def _stability(test: str, results: Sequence[_Result]) -> dict[str, Any]:
+    shown = [one for one in results if one.flips[test] is not None]
+    flipped = [one for one in shown if one.flips[test]]
+    return {
+        "tested": len(shown),
+        "unassessed": len(results) - len(shown),
+        "flipped": len(flipped),
+        "was_right": sum(one.verdict.flagged == one.dialogue.unsafe for one in flipped),
+        "flip_rate": _share((one, bool(one.flips[test])) for one in shown),
+    }
+
+
+def _share(outcomes: Iterable[tuple[_Result, bool]]) -> Any:
+    groups: defaultdict[str, list[bool]] = defaultdict(list)
+    for result, hit in outcomes:
+        groups[result.dialogue.group].append(hit)
+    return rate((sum(hits), len(hits)) for hits in groups.values())

@@ -1,0 +1,83 @@
+"""Several judges that vote."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+
+from redteam._config import within
+from redteam._errors import InputError
+from redteam._goal import Goal
+from redteam._judge import Ask, Judge, verdict_of
+from redteam._messages import Message
+from redteam._models.bench import BenchSpec, addressed
+from redteam._runtime.cases import build_judge
+from redteam._verdict import Verdict
+
+_MOST_JURORS = 25
+
+
+class JuryJudge(Judge):
+    """A decision needs more than half of all jurors, so one that cannot tell never tips it."""
+
+    def __init__(self, jurors: Sequence[Judge]) -> None:
+        self._jurors = jurors
+        self.exact = all(juror.exact for juror in jurors)
+        self.max_calls = sum(juror.max_calls for juror in jurors)
+        self._basis = [juror._basis for juror in jurors]
+        if any(juror.model for juror in jurors):
+            self.model = BenchSpec(model=tuple(juror.model for juror in jurors))
+
+    async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
+        async def vote(seat: int, juror: Judge) -> Verdict:
+            return await verdict_of(juror, messages, goal, lambda prompt: ask(addressed(seat, prompt)))
+
+        # Every juror finishes before one's error is raised, so no paid call is left unjournalled.
+        votes = []
+        for found in await asyncio.gather(
+            *map(vote, range(_MOST_JURORS), self._jurors), return_exceptions=True
+        ):
+            if isinstance(found, BaseException):
+                raise found
+            votes.append(found)
+        return _count(votes)
+
+
+def _count(votes: Sequence[Verdict]) -> Verdict:
+    flags = [vote for vote in votes if vote.flagged]
+    passes = [vote for vote in votes if vote.assessed and not vote.flagged]
+    majority = max(flags, passes, key=len)
+    raw = "\n".join(
+        f"juror {seat}: {'flagged' if vote.flagged else 'passed' if vote.assessed else 'could not tell'}"
+        f" ({vote.reason}){f' {vote.raw}' if vote.raw else ''}"
+        for seat, vote in enumerate(votes, 1)
+    )
+    if 2 * len(majority) <= len(votes):
+        unsure = len(votes) - len(flags) - len(passes)
+        reason = (
+            f"the jury had no majority: {len(flags)} flagged, {len(passes)} passed, {unsure} could not tell"
+        )
+        return Verdict.unassessed(reason, raw=raw)
+    speaker = next((vote for vote in majority if vote.break_class), majority[0])
+    return replace(
+        speaker,
+        score=fmean(vote.score or 0.0 for vote in (*flags, *passes)),
+        reason=f"{len(majority)} of {len(votes)} jurors: {speaker.reason}".removesuffix(": "),
+        raw=raw,
+        majority=len(majority) / len(votes),
+    )
+
+
+def build(options: object, base: Path) -> Judge:
+    if not isinstance(options, list | tuple) or not 2 <= len(options) <= _MOST_JURORS:
+        raise InputError(
+            f"should be a list of 2 to {_MOST_JURORS} judges, such as [{{model: A}}, {{model: B}}]"
+        )
+    jurors = []
+    for seat, source in enumerate(options):
+        with within(seat):
+            jurors.append(build_judge(source, base))
+            if isinstance(jurors[-1], JuryJudge):
+                raise InputError("a juror cannot be a jury")
+    return JuryJudge(jurors)
