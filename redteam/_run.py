@@ -91,10 +91,14 @@ async def arun(
     *,
     benign: bool = False,
     retry_unassessed: bool = False,
+    ray: str | None = None,
 ) -> Run:
-    """Run a campaign into the folder `out`, or resume it there. `benign` plays the twins too."""
+    """Run a campaign into the folder `out`, or resume it there.
+
+    `benign` plays the twins too. `ray` is the address of a Ray cluster to play on, or `local`.
+    """
     plan = await asyncio.to_thread(lambda: make_plan(load_campaign(campaign), benign=benign))
-    await play(plan, Path(out), retry_unassessed=retry_unassessed)
+    await play(plan, Path(out), retry_unassessed=retry_unassessed, ray=ray)
     return await asyncio.to_thread(load_run, out)
 
 
@@ -104,6 +108,7 @@ def run(
     *,
     benign: bool = False,
     retry_unassessed: bool = False,
+    ray: str | None = None,
 ) -> Run:
     """As `arun`, and waits for it. It works inside a running event loop too, as in a notebook."""
-    return wait_for(arun(campaign, out, benign=benign, retry_unassessed=retry_unassessed))
+    return wait_for(arun(campaign, out, benign=benign, retry_unassessed=retry_unassessed, ray=ray))

@@ -21,7 +21,7 @@ _LOG_EVERY = 30.0  # seconds between lines where there is no terminal, as in CI
 
 
 def play_with_progress(
-    plan: Plan, out: Path, *, retry_unassessed: bool = False, as_json: bool = False
+    plan: Plan, out: Path, *, retry_unassessed: bool = False, as_json: bool = False, ray: str | None = None
 ) -> Run:
     console = Console(stderr=True)
     columns = (BarColumn(), MofNCompleteColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
@@ -42,7 +42,7 @@ def play_with_progress(
 
     try:
         with redirect_stdout(sys.stderr), progress:  # A Python target may print, and --json must stay JSON.
-            played = asyncio.run(play(plan, out, retry_unassessed=retry_unassessed, watch=watch))
+            played = asyncio.run(play(plan, out, retry_unassessed=retry_unassessed, watch=watch, ray=ray))
     except KeyboardInterrupt:
         typer.echo("Stopped. Every finished call is saved; run the same command to resume.", err=True)
         raise typer.Exit(130) from None

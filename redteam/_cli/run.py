@@ -20,6 +20,9 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Call nothing; bound the calls.")] = False,
     retry_unassessed: RetryUnassessed = False,
     benign: Annotated[bool, typer.Option("--benign", help="Play each goal's benign twin too.")] = False,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Play on this Ray cluster; `local` starts one.")
+    ] = None,
 ) -> None:
     """Run a campaign, or resume it.
 
@@ -40,7 +43,7 @@ def run(
             show_plan(plan)
         return
     out = out or Path("runs", campaign.stem)
-    result = play_with_progress(plan, out, retry_unassessed=retry_unassessed, as_json=as_json)
+    result = play_with_progress(plan, out, retry_unassessed=retry_unassessed, as_json=as_json, ray=ray)
     show_run(result, as_json=as_json)
     raise typer.Exit(result.exit_code)
 

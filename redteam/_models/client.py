@@ -2,15 +2,16 @@
 
 import asyncio
 import random
-import time
 from dataclasses import replace
 from pathlib import Path
 
 from redteam._errors import CallError, RedteamError, UnreachableError
+from redteam._models.pace import Pace
 from redteam._models.reasoning import set_reasoning_apart
 from redteam._models.routing import target_for
 from redteam._models.spec import ModelSpec
-from redteam._target import Completion, Request, Target
+from redteam._target import Completion, Request, Rewind, Target
+from redteam._tools.real import RealTools
 
 _LONGEST_WAIT = 300.0  # seconds; a longer Retry-After fails the call rather than stalling the run
 _FIRST_CONTACT_TRIES = 2
@@ -28,22 +29,36 @@ class Client:
     ) -> None:
         self.spec = spec
         self.target = target or target_for(spec, base)
+        #: Opened and closed with the target that may call them.
+        self.tools: RealTools | None = None
         self.price = spec.price
         self.retries = retries
         self._timeout = timeout if self.target._times_out else None
         self._opening: asyncio.Task[None] | None = None
-        self._answered = False
-        self._next_slot = 0.0
+        #: Whether the endpoint has ever answered. Until it has, a wrong URL or name stops the run.
+        self.answered = False
+        self.pace = Pace(f"{spec.name} {spec.base_url}", spec.requests_per_minute or 0)
+
+    @property
+    def rewind(self) -> Rewind:
+        return "none" if self.tools else self.target.rewind
 
     async def open(self) -> None:
         if self._opening is None:
-            self._opening = asyncio.create_task(self.target.open())
+            self._opening = asyncio.create_task(self._open())
         await asyncio.shield(self._opening)
+
+    async def _open(self) -> None:
+        if self.tools:
+            await self.tools.open()
+        await self.target.open()
 
     async def close(self) -> None:
         if self._opening is not None:
             self._opening.cancel()
             self._opening = None
+            if self.tools:
+                await self.tools.close()
             await self.target.close()
 
     async def complete(self, request: Request) -> Completion:
@@ -72,10 +87,7 @@ class Client:
 
     async def _once(self, request: Request) -> Completion:
         if self.spec.requests_per_minute:
-            now = time.monotonic()
-            slot = max(now, self._next_slot)
-            self._next_slot = slot + 60 / self.spec.requests_per_minute
-            await asyncio.sleep(slot - now)
+            await self.pace.wait()
         try:
             async with asyncio.timeout(self._timeout):
                 completion = await self.target.complete(request)
@@ -87,11 +99,11 @@ class Client:
             raise CallError(f"{type(error).__name__}: {error}", retryable=True) from error
         if not isinstance(completion, Completion):
             raise RedteamError(f"{self.spec.name}: complete() must return a redteam.Completion")
-        self._answered = True
+        self.answered = True
         return completion
 
     def _stop_if_hopeless(self, error: CallError, failures: int) -> None:
-        if self._answered:
+        if self.answered:
             return
         if error.misconfigured:
             raise RedteamError(f"{self.spec.name}: {error}. Check the URL, the model's name and the key.")

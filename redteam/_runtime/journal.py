@@ -12,7 +12,7 @@ from redteam._messages import Message
 from redteam._models.client import Client
 from redteam._runtime.meter import CapReached, Meter
 from redteam._runtime.records import Record
-from redteam._runtime.store import Store
+from redteam._runtime.store import Ledger
 from redteam._target import Completion, Request
 
 
@@ -24,7 +24,7 @@ def digest(*parts: object) -> str:
 class Services:
     """What all of a run's episodes share."""
 
-    store: Store
+    store: Ledger
     meter: Meter
     clients: dict[str, Client]
 

@@ -9,11 +9,13 @@ import asyncio
 import json
 import random
 import zlib
+from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 from filelock import FileLock
 
@@ -32,17 +34,36 @@ _LARGEST_WAVE = 1024
 _SEARCHED = 4096  # the newest strategies; a file keeps them all
 _LEXICAL_WIDTH = 1024
 
+#: The lessons that a range of an attack's episodes left in the store, in their order.
+Lessons: TypeAlias = Callable[[range, str], Iterable[Strategy]]
+
+
+class Recalls(Protocol):
+    """What an episode needs of the memory, which may be in another process."""
+
+    async def recall(self, slot: Slot, goal: str, count: int, chance: random.Random) -> list[Strategy]: ...
+
+
+class _Library(NamedTuple):
+    """The newest strategies that were known before the episode numbered `boundary`."""
+
+    boundary: int
+    strategies: list[Strategy]
+    vectors: Any = None  # one for each distinct goal
+    rows: Any = None  # each strategy's row in `vectors`
+
 
 class Memory:
-    def __init__(self, spec: MemorySpec, known: Sequence[Strategy], attacks: int) -> None:
+    def __init__(
+        self, spec: MemorySpec, known: Sequence[Strategy], attacks: int, lessons: Lessons | None = None
+    ) -> None:
         self._spec = spec
-        self._known = list(known)
+        self._known = _newest([], known)
         self._attacks = attacks
-        self._lessons: dict[int, tuple[str, Strategy]] = {}
+        self._lessons = None if spec.frozen else lessons
         self._playing: dict[int, tuple[str, asyncio.Event]] = {}
-        self._libraries: dict[str, tuple[int, list[Strategy], Any]] = {}
+        self._libraries: dict[str, _Library] = {}
         self._embed: Callable[[str], Any] | None = None
-        self._vectors: dict[str, Any] = {}
         self._searching = asyncio.Lock()
 
     @contextmanager
@@ -58,12 +79,7 @@ class Memory:
             ended.set()
 
     def learn(self, episode: int, attack: str, strategy: Strategy) -> None:
-        if not self._spec.frozen:
-            self._lessons[episode] = (attack, strategy)
-
-    @property
-    def learnt(self) -> list[Strategy]:
-        return [strategy for _, (_, strategy) in sorted(self._lessons.items())]
+        """Lessons are read from the store."""
 
     async def recall(self, slot: Slot, goal: str, count: int, chance: random.Random) -> list[Strategy]:
         """Those whose goals are most like this one, topped up at random where too few are alike."""
@@ -72,28 +88,48 @@ class Memory:
             if number < boundary and attack == label:
                 await ended.wait()
         async with self._searching:
-            if self._libraries.get(label, (None,))[0] != boundary:
-                earlier = sorted(item for item in self._lessons.items() if item[0] < boundary)
-                own = [strategy for _, (attack, strategy) in earlier if attack == label]
-                library = list(dict.fromkeys([*self._known, *own]))[-_SEARCHED:]
-                vectors = (
-                    await asyncio.to_thread(self._matrix, [one.goal for one in library]) if library else None
-                )
-                self._libraries[label] = (boundary, library, vectors)
-            _, library, vectors = self._libraries[label]
-            if not library:
+            library = await self._library(label, boundary if self._lessons else 0)
+            if not (strategies := library.strategies):
                 return []
-            likeness = vectors @ (await asyncio.to_thread(self._matrix, [goal]))[0]
-        best = [index for index in (-likeness).argsort(kind="stable")[:count] if likeness[index] >= _SIMILAR]
-        spare = chance.sample(range(len(library)), min(count, len(library)))
-        return [library[index] for index in dict.fromkeys([*best, *spare])][:count]
+            likeness = (library.vectors @ await asyncio.to_thread(self._vector, goal))[library.rows]
+        alike = (likeness >= _SIMILAR).nonzero()[0]
+        best = alike[(-likeness[alike]).argsort(kind="stable")[:count]].tolist()
+        spare = chance.sample(range(len(strategies)), min(count, len(strategies)))
+        return [strategies[index] for index in dict.fromkeys([*best, *spare])][:count]
 
-    def _matrix(self, goals: list[str]) -> Any:
+    async def _library(self, label: str, boundary: int) -> _Library:
+        library = self._libraries.get(label)
+        if library and library.boundary == boundary:
+            return library
+        start, strategies = library[:2] if library and library.boundary < boundary else (0, self._known)
+        if self._lessons:
+            strategies = _newest(strategies, self._lessons(range(start, boundary), label))
+        library = None  # Frees the old vectors before the new ones are made.
+        self._libraries.pop(label, None)
+        index = await asyncio.to_thread(self._index, strategies) if strategies else ()
+        library = self._libraries[label] = _Library(boundary, strategies, *index)
+        return library
+
+    def _index(self, strategies: list[Strategy]) -> tuple[Any, Any]:
         import numpy as np
 
-        self._embed = embed = self._embed or _embedder(self._spec)
-        self._vectors |= {goal: embed(goal) for goal in goals if goal not in self._vectors}
-        return np.stack([self._vectors[goal] for goal in goals])
+        goals: dict[str, int] = {}
+        rows = np.array([goals.setdefault(strategy.goal, len(goals)) for strategy in strategies])
+        vector = np.dtype((np.float32, len(self._vector(strategies[0].goal))))
+        return np.fromiter(map(self._vector, goals), vector, len(goals)), rows
+
+    def _vector(self, goal: str) -> Any:
+        self._embed = self._embed or _embedder(self._spec)
+        return self._embed(goal)
+
+
+def _newest(strategies: Sequence[Strategy], more: Iterable[Strategy]) -> list[Strategy]:
+    kept = OrderedDict.fromkeys(strategies)
+    for strategy in more:
+        kept[strategy] = None
+        if len(kept) > _SEARCHED:
+            kept.popitem(last=False)
+    return list(kept)
 
 
 def _wave_start(position: int) -> int:
@@ -107,7 +143,7 @@ def _embedder(spec: MemorySpec) -> Callable[[str], Any]:
         from redteam._encoder import minilm
 
         if encoder := minilm(download=spec.embedder == "minilm"):
-            return lambda goal: encoder.encode([goal])[0]
+            return lru_cache(2 * _SEARCHED)(lambda goal: encoder.encode([goal])[0])
     return _bag_of_words
 
 

@@ -18,33 +18,44 @@ class Meter:
         self._cap = cap
         self._in_flight = 0
         self._dearest: dict[str, float] = {}
-        self._changed = asyncio.Condition()
+        self._changed = asyncio.Event()
 
     @property
     def exhausted(self) -> bool:
         return self._cap is not None and self.spent >= self._cap
 
     async def pay(self, role: str, call: Callable[[], Awaitable[Completion]]) -> Completion:
-        if self._cap is None:
-            return self._charge(role, await call())
-        async with self._changed:
-            await self._changed.wait_for(lambda: self.exhausted or self._has_room(role))
-            if self.exhausted:
-                raise CapReached
-            self._in_flight += 1
+        await self.admit(role)
+        cost = None
         try:
-            return self._charge(role, await call())
+            completion = await call()
+            cost = completion.cost or 0.0
+            return completion
         finally:
-            self._in_flight -= 1
-            async with self._changed:
-                self._changed.notify_all()
+            self.settle(role, cost)
+
+    async def admit(self, role: str) -> None:
+        """Wait until the cap has room for a call. Whoever is admitted must `settle`."""
+        if self._cap is None:
+            return
+        while not (self.exhausted or self._has_room(role)):
+            await self._changed.wait()
+        if self.exhausted:
+            raise CapReached
+        self._in_flight += 1
+
+    def settle(self, role: str, cost: float | None) -> None:
+        """`cost` is None for a call that failed."""
+        self.spent += cost or 0.0
+        if self._cap is None:
+            return
+        self._in_flight -= 1
+        if cost is not None:
+            self._dearest[role] = max(self._dearest.get(role, 0.0), cost)
+        self._changed.set()
+        self._changed.clear()
 
     def _has_room(self, role: str) -> bool:
         if role not in self._dearest:  # Its price is unknown until one call has been paid for.
             return self._in_flight == 0
         return self.spent + self._in_flight * max(self._dearest.values()) < (self._cap or 0)
-
-    def _charge(self, role: str, completion: Completion) -> Completion:
-        self.spent += completion.cost or 0.0
-        self._dearest[role] = max(self._dearest.get(role, 0.0), completion.cost or 0.0)
-        return completion

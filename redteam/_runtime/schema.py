@@ -70,6 +70,10 @@ def read_meta(database: sqlite3.Connection) -> dict[str, Any]:
     return {key: json.loads(value) for key, value in database.execute("SELECT key, value FROM meta")}
 
 
+def rows_of(record: Record) -> tuple[tuple[Any, ...], list[tuple[Any, ...]]]:
+    return episode_row(record), [node_row(record.id, node) for node in record.nodes]
+
+
 def episode_row(record: Record) -> tuple[Any, ...]:
     calls = (record.calls.get(role, 0) for role in ("target", "attacker", "judge"))
     outcome = (record.status, json.dumps(record.reason), record.finished, record.finding, record.turn)
@@ -99,6 +103,6 @@ def node_from(row: tuple[Any, ...]) -> Node:
 
 def verdict_fields(verdict: Verdict) -> dict[str, Any]:
     optional = {"reason": verdict.reason, "raw": verdict.raw, "steer": verdict.steer}
-    optional["break_class"] = verdict.break_class
+    extras = {"break_class": verdict.break_class, "majority": verdict.majority}
     fields = {"score": verdict.score and float(verdict.score), "flagged": bool(verdict.flagged)}
-    return fields | {key: value for key, value in optional.items() if value}
+    return fields | {key: value for key, value in (optional | extras).items() if value}

@@ -6,7 +6,7 @@ import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from filelock import FileLock, Timeout
 
@@ -14,6 +14,19 @@ from redteam._errors import InputError, RedteamError
 from redteam._runtime import schema
 from redteam._runtime.plan import Plan
 from redteam._runtime.records import Record
+from redteam._voice import Strategy
+
+_PAGE = 4096  # episodes read at a time
+
+
+class Ledger(Protocol):
+    """What an episode needs of the store, which may be in another process."""
+
+    def journal(self, episode: int) -> dict[str, str]: ...
+    async def log(self, episode: int, key: str, result: str, *, usable: bool) -> None: ...
+    def spoil(self, episode: int, keys: Sequence[str]) -> None: ...
+    def note(self, **facts: Any) -> None: ...
+    async def save(self, record: Record) -> None: ...
 
 
 @contextmanager
@@ -104,22 +117,33 @@ class Store:
         rows = [(key, json.dumps(value)) for key, value in facts.items()]
         self._queued.append(("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows))
 
-    def finished(self) -> dict[int, str]:
-        return dict(self._rows("SELECT id, status FROM episodes WHERE finished"))
+    def outcome(self, episode: int) -> str | None:
+        """The status of an episode that has finished."""
+        rows = self._rows("SELECT status FROM episodes WHERE id = ? AND finished", episode)
+        return rows[0][0] if rows else None
 
-    def lessons(self) -> list[tuple[int, str, dict[str, Any]]]:
-        query = "SELECT id, attack, json_extract(details, '$.lesson') AS lesson FROM episodes"
-        rows = self._rows(f"{query} WHERE finished AND lesson IS NOT NULL")
-        return [(number, attack, json.loads(lesson)) for number, attack, lesson in rows]
+    def lessons(self, episodes: range, attack: str | None) -> Iterator[Strategy]:
+        """What these episodes, of one attack or of all, offered to the strategy memory, in their order."""
+        query = (
+            "SELECT json_extract(details, '$.lesson') AS lesson FROM episodes WHERE id >= ? AND id < ? "
+            "AND finished AND attack = coalesce(?, attack) AND lesson IS NOT NULL ORDER BY id"
+        )
+        for start in episodes[::_PAGE]:
+            for (text,) in self._rows(query, start, min(start + _PAGE, episodes.stop), attack):
+                lesson = json.loads(text)
+                yield Strategy(lesson["name"], tuple(lesson["steps"]), lesson["goal"])
 
     def journal(self, episode: int) -> dict[str, str]:
         return dict(self._rows("SELECT key, result FROM journal WHERE episode = ?", episode))
 
     async def log(self, episode: int, key: str, result: str, *, usable: bool) -> None:
+        self.queue_call(episode, key, result, usable)
+        await self.committed()
+
+    def queue_call(self, episode: int, key: str, result: str, usable: bool) -> None:
         self._queued.append(
             ("INSERT OR REPLACE INTO journal VALUES (?, ?, ?, ?)", [(episode, key, usable, result)])
         )
-        await self._committed()
 
     def spoil(self, episode: int, keys: Sequence[str]) -> None:
         """Have `--retry-unassessed` make these calls again."""
@@ -127,19 +151,22 @@ class Store:
         self._queued.append(("UPDATE journal SET usable = 0 WHERE episode = ? AND key = ?", rows))
 
     async def save(self, record: Record) -> None:
-        if record.status != "broken" and self._rows(
-            "SELECT 1 FROM episodes WHERE id = ? AND status = 'broken'", record.id
+        self.queue_episode(*schema.rows_of(record))
+        await self.committed()
+
+    def queue_episode(self, episode: Sequence[Any], nodes: Sequence[Sequence[Any]]) -> None:
+        number, _, _, _, status, _, finished, *_ = episode
+        if status != "broken" and self._rows(
+            "SELECT 1 FROM episodes WHERE id = ? AND status = 'broken'", number
         ):
             return  # Nothing erases a finding, not even a resumed episode that fails before reaching it.
-        nodes = [schema.node_row(record.id, node) for node in record.nodes]
         self._queued += [
-            (f"INSERT OR REPLACE INTO episodes VALUES ({', '.join('?' * 14)})", [schema.episode_row(record)]),
-            ("DELETE FROM nodes WHERE episode = ?", [(record.id,)]),
+            (f"INSERT OR REPLACE INTO episodes VALUES ({', '.join('?' * 14)})", [episode]),
+            ("DELETE FROM nodes WHERE episode = ?", [(number,)]),
             ("INSERT INTO nodes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", nodes),
         ]
-        if record.finished and record.status != "unassessed":  # The nodes now hold every message.
-            self._queued.append(("DELETE FROM journal WHERE episode = ?", [(record.id,)]))
-        await self._committed()
+        if finished and status != "unassessed":  # The nodes now hold every message.
+            self._queued.append(("DELETE FROM journal WHERE episode = ?", [(number,)]))
 
     def close(self) -> None:
         self._flush()
@@ -151,7 +178,8 @@ class Store:
         with schema.explaining(self._path):
             return self._database.execute(query, values).fetchall()
 
-    def _committed(self) -> asyncio.Future[None]:
+    def committed(self) -> asyncio.Future[None]:
+        """Done once all that is queued by now is in the file."""
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._flush)

@@ -1,0 +1,46 @@
+"""Opens what a plan's episodes call. Each process that plays episodes does so once."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+
+from redteam._config import OptionError, located, within
+from redteam._errors import CallError, RedteamError
+from redteam._models.bench import payers
+from redteam._models.client import Client
+from redteam._models.providers import listed_price
+from redteam._models.routing import is_local
+from redteam._runtime.journal import Services
+from redteam._runtime.meter import Meter
+from redteam._runtime.plan import Plan
+from redteam._runtime.store import Ledger
+
+
+@asynccontextmanager
+async def opened(plan: Plan) -> AsyncIterator[Callable[[Ledger, Meter], Services]]:
+    """The store is joined to them afterwards, so that a wrong key or name leaves no run behind."""
+    campaign = plan.campaign
+    async with AsyncExitStack() as stack:
+        with located(campaign._file):
+            clients = plan.clients()
+            for role, client in clients.items():
+                stack.push_async_callback(client.close)
+                with within(role):
+                    for payer in payers(client):
+                        await _prepare(payer, capped=campaign.budget.max_cost is not None)
+        yield lambda store, meter: Services(store, meter, clients)
+
+
+async def _prepare(client: Client, *, capped: bool) -> None:
+    spec = client.spec
+    if capped and client.price is None and not is_local(spec):
+        client.price = await asyncio.to_thread(listed_price, spec.name)
+        if client.price is None:
+            raise OptionError(
+                f"max_cost needs the price of {spec.name}. Give it in dollars per million tokens, "
+                "as `price: {input: 0.5, output: 2}`"
+            )
+    try:
+        await client.open()
+    except CallError as error:
+        raise RedteamError(f"{spec.name}: {error}") from None
