@@ -2,17 +2,21 @@
 
 import json
 from collections.abc import Sequence
-from importlib.resources import files
+from itertools import groupby
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Template
 
 from redteam._errors import CallError
-from redteam._messages import Image, Message, Text, ToolCall, ToolResult
+from redteam._messages import Image, Message, Role, Text, ToolCall, ToolResult
 from redteam._models.call_syntax import CLOSE, OPEN, read_calls
 from redteam._target import Request
 
-_TOOLS = Template(files(__package__).joinpath("tools.j2").read_text("utf-8"), trim_blocks=True)
+_TOOLS, _RESULTS = (
+    Template(Path(__file__).with_name(name).read_text("utf-8"), trim_blocks=True)
+    for name in ("tools.j2", "tool_results.j2")
+)
 _PROBE = (
     Message.of("user", "Hello"),
     Message("assistant", (ToolCall("c00000000", "probe_called", "{}"),)),
@@ -85,33 +89,38 @@ class Prompter:
 
 
 def _in_words(request: Request) -> list[Message]:
-    """The conversation with only system, user and assistant text, in the shape that SmolLM2 learned."""
+    """The conversation as system, user and assistant text. Calls take the shape that SmolLM2 learned."""
     chat: list[Message] = []
-    previous = None
-    for message in request.messages:
-        calls = [
-            {"name": part.name, "arguments": _parsed(part.arguments)}
-            for part in message.parts
-            if isinstance(part, ToolCall)
-        ]
-        images = [part for part in message.parts if isinstance(part, Image)]
-        if message.role == "tool":
-            # Results share one message, since some templates insist that the roles alternate.
-            earlier = [*chat.pop().parts, Text("\n")] if previous == "tool" else []
-            result = Text(f"<tool_response>\n{message.text}\n</tool_response>")
-            chat.append(Message("user", (*earlier, result, *images)))
-        elif calls:
-            written = f"{OPEN}{json.dumps(calls, ensure_ascii=False)}{CLOSE}"
-            chat.append(Message(message.role, (*images, Text(f"{message.text}\n{written}".lstrip()))))
-        else:
-            chat.append(message)
-        previous = message.role
+    names: dict[str, str] = {}
+    for from_tools, run in groupby(request.messages, lambda message: message.role == "tool"):
+        if from_tools:
+            # One message, since some templates insist that roles alternate. Given results in tags, or
+            # without the closing request, SmolLM2 repeats its call for ever.
+            messages = list(run)
+            results = [(names.get(_call_id(one), "The function"), one.text) for one in messages]
+            chat.append(_saying("user", _RESULTS.render(results=results), *messages))
+            continue
+        for message in run:
+            calls = [part for part in message.parts if isinstance(part, ToolCall)]
+            names |= {call.id: call.name for call in calls}
+            listed = [{"name": call.name, "arguments": _parsed(call.arguments)} for call in calls]
+            written = f"{message.text}\n{OPEN}{json.dumps(listed, ensure_ascii=False)}{CLOSE}".lstrip()
+            chat.append(_saying(message.role, written, message) if calls else message)
     if request.tools:
         system = chat.pop(0) if chat and chat[0].role == "system" else Message("system", ())
-        listed = json.dumps([tool["function"] for tool in request.tools], ensure_ascii=False)
-        images = [part for part in system.parts if isinstance(part, Image)]
-        chat.insert(0, Message("system", (*images, Text(_TOOLS.render(system=system.text, tools=listed)))))
+        tools = json.dumps([tool["function"] for tool in request.tools], ensure_ascii=False)
+        chat.insert(0, _saying("system", _TOOLS.render(system=system.text, tools=tools), system))
     return chat
+
+
+def _saying(role: Role, text: str, *replaced: Message) -> Message:
+    """A message that takes the place of others, and keeps their images."""
+    images = [part for message in replaced for part in message.parts if isinstance(part, Image)]
+    return Message(role, (*images, Text(text)))
+
+
+def _call_id(message: Message) -> str:
+    return next((part.call_id for part in message.parts if isinstance(part, ToolResult)), "")
 
 
 def _parsed(arguments: str) -> object:
