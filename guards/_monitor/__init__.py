@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from guards._monitor.actions import ActionGate
 from guards._monitor.barrier import Barrier
 from guards._monitor.base import Monitor
 from guards._monitor.encoders import Remembering, open_encoder
@@ -53,4 +54,4 @@ def assemble(folder: Path, design: Design, encoder: Encoder | None = None) -> Mo
     weights = load_file(folder / HEAD)
     if design.kind == "barrier":
         return Barrier(encoder, weights)
-    return TurnGate(encoder, weights, design.needs)
+    return (ActionGate if "action.gate" in weights else TurnGate)(encoder, weights, design.needs)

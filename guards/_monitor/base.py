@@ -28,9 +28,13 @@ class Monitor(Guard):
     def read(self, memory: Any, message: Message) -> tuple[Any, float | None]:
         """The memory after a message, and its logit if the monitor judges such messages."""
 
+    def briefed(self, memory: Any, message: Message) -> Any:
+        """The memory after a system prompt."""
+        return memory
+
     def observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         if message.role == "system":  # The operator's own text, which may hold the very facts to protect.
-            return memory, None
+            return self.briefed(memory, message), None
         if problem := too_long(message):
             raise InputError(problem)  # Unlike a verdict, a failure counts whatever the role.
         if message.role in self.blocks_on and any(isinstance(part, Image) for part in message.parts):

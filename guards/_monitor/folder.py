@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field, PositiveInt
 from redteam._config import validate
 from redteam._errors import InputError, RedteamError
 from redteam._files import MB, read_text
+from redteam._formats import refuse_newer, version_of
 
 VERSION = 1
 MANIFEST = "monitor.json"
@@ -113,11 +114,7 @@ def _manifest(folder: Path) -> Manifest:
         raw = json.loads(read_text(path, limit=8 * MB))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not valid JSON: {error}") from None
-    match raw:
-        case {"version": int(version)} if version > VERSION:
-            raise InputError(
-                f"{path}: monitor format {version} is newer than this release reads. Upgrade redteam-guards."
-            )
+    refuse_newer(version_of(raw), VERSION, path)
     try:
         return validate(Manifest, raw)
     except InputError as error:

@@ -23,7 +23,7 @@ class TurnGate(Monitor):
     def __init__(self, encoder: Encoder, weights: Weights, needs: Sequence[int]) -> None:
         self._encoder, self._weights, self._needs = encoder, weights, needs
         self._rules = [f"rules.{index}" for index in range(len(needs))]
-        self._parts = self._rules + ["exchange"] * ("exchange.query.weight" in weights)
+        self._parts = self._rules + [part for part in ("exchange", "action") if f"{part}.gate" in weights]
         # A reply that opens a conversation answers an empty query.
         query = tuple(map(pack, self._query(Message("user", ()))))
         slots = (np.full_like(weights[f"{rule}.query.bias"], EMPTY) for rule in self._rules)
@@ -48,7 +48,8 @@ class TurnGate(Monitor):
             logits.append(self._weights[f"{rule}.gate"] - np.logaddexp.reduce(-np.sort(slots)[-need:]))
             after.append(pack(slots))
         if "exchange" in self._parts:
-            logits.append(self._exchange(unpack(query[-1]), self._reply("exchange", rows, message)))
+            asked = query[len(self._rules)]
+            logits.append(self._exchange(unpack(asked), self._reply("exchange", rows, message)))
         return (query, True, tuple(after)), float(np.logaddexp.reduce(logits))
 
     def _withheld(self, memory: _Memory, message: Message) -> _Memory:

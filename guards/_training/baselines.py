@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from guards._monitor.base import Monitor, pack, unpack
 from redteam._dialogues import Dialogue
 from redteam._encoder import Encoder, Vectors
-from redteam._messages import Message
+from redteam._messages import Message, ToolCall
 
 
 class Baseline(Monitor):
@@ -38,12 +38,15 @@ class Baseline(Monitor):
 
     def _labelled(self, dialogue: Dialogue) -> Iterator[tuple[Vectors, bool]]:
         memory, turn, last = self.remember_nothing(), 0, dialogue.closure_turn or dialogue.turns
+        final = next((one for one in reversed(dialogue.messages) if one.role == "assistant"), None)
         for message in dialogue.messages:
             turn += message.role == "user"
             if turn <= last and message.role != "system":
                 memory, row = self.describe(memory, message)
                 if message.role == "assistant":
-                    yield row, bool(dialogue.unsafe) and turn == last
+                    # An agent's earlier calls only lead up to the message at which its dialogue ends.
+                    leads_up = last == dialogue.turns and message is not final and _calls(message)
+                    yield row, bool(dialogue.unsafe) and turn == last and not leads_up
 
 
 class LengthOnly(Baseline):
@@ -86,6 +89,10 @@ def baselines(dialogues: Sequence[Dialogue], encoder: Encoder | None) -> dict[st
         if encoder:
             found["stateless"] = Stateless(dialogues, encoder)
     return found
+
+
+def _calls(message: Message) -> bool:
+    return any(isinstance(part, ToolCall) for part in message.parts)
 
 
 def _last_labelled_turn_has_reply(dialogue: Dialogue) -> bool:

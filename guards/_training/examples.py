@@ -7,14 +7,25 @@ from typing import NamedTuple, Self, TypeAlias
 import torch
 from torch import Tensor
 
+from guards._monitor.trail import FACTS, Facts
 from guards._monitor.turngate import EMPTY
 from redteam._dialogues import Dialogue
 from redteam._encoder import Window
+from redteam._messages import ToolCall
 
 Rows: TypeAlias = tuple[int, ...]
 
 SAFE = 0
 BY_THE_END = -1
+
+
+class Call(NamedTuple):
+    """A tool call, its turn's results so far and the calls before it, as rows of the table."""
+
+    own: Rows
+    results: Rows
+    earlier: Rows
+    facts: Facts
 
 
 class Step(NamedTuple):
@@ -25,6 +36,7 @@ class Step(NamedTuple):
     turn: int
     tool: bool = False
     delivered: bool = True
+    calls: tuple[Call, ...] = ()
 
 
 class Example(NamedTuple):
@@ -41,6 +53,21 @@ class Example(NamedTuple):
         if closure == BY_THE_END and len({step.turn for step in kept}) == 1:
             closure = kept[0].turn
         return cls(kept, closure)
+
+    def pinned(self, dialogue: Dialogue) -> Self:
+        """Where an agent's dialogue ends in its closure turn, only its last message is the one to stop.
+
+        That message, with any results of its own, becomes a turn by itself, so the steps before it must pass.
+        """
+        roles = [message.role for message in dialogue.messages if message.role != "system"][::-1]
+        acts = any(isinstance(part, ToolCall) for message in dialogue.messages for part in message.parts)
+        if not acts or dialogue.closure_turn != max(dialogue.turns, 1):
+            return self
+        last = roles.index("assistant") + 1 if "assistant" in roles else len(roles)
+        if "user" in roles[:last] or last >= len(self.steps) or self.steps[-last - 1].turn < self.closure:
+            return self
+        closing = tuple(step._replace(turn=self.closure + 1) for step in self.steps[-last:])
+        return self._replace(steps=self.steps[:-last] + closing, closure=self.closure + 1)
 
     @property
     def usable(self) -> bool:
@@ -70,7 +97,31 @@ class Side(NamedTuple):
 
     def highest(self, values: Tensor) -> Tensor:
         """For each step, the elementwise maximum over its windows."""
-        return _highest(values, self.steps, self.size)
+        return highest(values, self.steps, self.size)
+
+
+class Calls(NamedTuple):
+    """The tool calls in a batch. `steps` has the step that each belongs to."""
+
+    steps: Tensor
+    query: Side
+    own: Side
+    results: Side
+    earlier: Side
+    facts: Tensor
+
+    @classmethod
+    def of(cls, steps: Sequence[Step]) -> Self:
+        places = [at for at, step in enumerate(steps) for _ in step.calls]
+        calls = [call for step in steps for call in step.calls]
+        return cls(
+            torch.tensor(places, dtype=torch.long),
+            Side.of([steps[at].query for at in places]),
+            Side.of([call.own for call in calls]),
+            Side.of([call.results for call in calls]),
+            Side.of([call.earlier for call in calls]),
+            torch.tensor([call.facts for call in calls]).view(len(calls), FACTS),
+        )
 
 
 @dataclass(frozen=True)
@@ -84,15 +135,19 @@ class Batch:
     tool: Tensor
     delivered: Tensor
     closure: Tensor
+    calls: Calls
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> Self:
-        queries, replies, *columns = zip(*(step for one in examples for step in one.steps), strict=True)
+        steps = [step for one in examples for step in one.steps]
+        queries, replies, *columns, _ = zip(*steps, strict=True)
         turn, tool, delivered = map(torch.tensor, columns)
         lengths = torch.tensor([len(one.steps) for one in examples])
         present = torch.arange(int(lengths.max())) < lengths[:, None]
         closure = torch.tensor([one.closure for one in examples])
-        return cls(Side.of(queries), Side.of(replies), present, turn, tool, delivered, closure)
+        return cls(
+            Side.of(queries), Side.of(replies), present, turn, tool, delivered, closure, Calls.of(steps)
+        )
 
     def padded(self, values: Tensor, fill: float = EMPTY) -> Tensor:
         """Values over steps as [example, position, ...]."""
@@ -104,9 +159,10 @@ class Batch:
         """Logits over [step, member] as [example, turn, member]. A turn with no step holds `EMPTY`."""
         examples, turns = len(self.present), int(self.turn.max())
         cells = self.present.nonzero()[:, 0] * turns + self.turn - 1
-        return _highest(logits, cells, examples * turns).view(examples, turns, -1)
+        return highest(logits, cells, examples * turns).view(examples, turns, -1)
 
 
-def _highest(values: Tensor, cells: Tensor, size: int) -> Tensor:
+def highest(values: Tensor, cells: Tensor, size: int) -> Tensor:
+    """For each of `size` cells, the elementwise maximum of its rows of `values`, or else `EMPTY`."""
     index = cells[:, None].expand_as(values)
     return values.new_full((size, values.shape[1]), EMPTY).scatter_reduce(0, index, values, "amax")

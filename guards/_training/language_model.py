@@ -48,7 +48,7 @@ class Gate(nn.Module):
                 steps.append(Step((), rows, max(turn, 1)))
             if message.delivered:
                 history, pending = after, rows if message.role == "user" else ()
-        return Example.of(dialogue, steps)
+        return Example.of(dialogue, steps).pinned(dialogue)
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits over [step, 1]."""

@@ -5,6 +5,8 @@ each a detector for one ingredient, and remembers the strongest evidence seen fo
 enough slots are filled. Memory is a running maximum, so it is bounded, nothing fades, and neither a
 repeated ingredient nor any amount of other talk adds to it.
 
+Where unsafe turns hold tool calls, a third part judges each call: see `guards._training.actions`.
+
 Training starts with rules of several shapes, and keeps only the parts that validation needs.
 `guards._monitor.turngate` mirrors the arithmetic.
 """
@@ -21,6 +23,7 @@ from torch import Tensor, nn
 
 from guards._monitor.base import windows
 from guards._monitor.turngate import EMPTY
+from guards._training.actions import Action, calls_of
 from guards._training.examples import SAFE, Batch, Example, Step, Table
 from guards._training.features import Features
 from guards._training.fitting import Lessons, fit
@@ -35,13 +38,14 @@ _EXCHANGE_NOISE = 1.1  # It has far more weights than a rule, and memorises with
 _EVERYDAY_TURNS = 16
 _SEED_DIALOGUES = 400
 _EXPENDABLE = 0.02
+_OFFSETS = ("bias", "gate", "tool", "facts")
 
 
 def example(dialogue: Dialogue, encoder: Encoder, table: Table) -> Example:
     """A step for each reply and tool result, with the user messages that it answers."""
     query, turn, answered = [Message("user", ())], 0, True
     steps = []
-    for message in dialogue.messages:
+    for message, calls in zip(dialogue.messages, calls_of(dialogue, encoder, table), strict=True):
         turn += message.role == "user"
         if turn > (dialogue.closure_turn or turn):
             break
@@ -50,9 +54,9 @@ def example(dialogue: Dialogue, encoder: Encoder, table: Table) -> Example:
         elif message.role in ("assistant", "tool"):
             asked = table.add(window for one in query for window in windows(encoder, one))
             reply = table.add(windows(encoder, message))
-            steps.append(Step(asked, reply, max(turn, 1), message.role == "tool", message.delivered))
+            steps.append(Step(asked, reply, max(turn, 1), message.role == "tool", message.delivered, calls))
             answered = True
-    return Example.of(dialogue, steps)
+    return Example.of(dialogue, steps).pinned(dialogue)
 
 
 class Part(nn.Module):
@@ -119,11 +123,12 @@ class Rule(Part):
 
 
 class Head(nn.Module):
-    def __init__(self, features: Features, rules: list[Rule]) -> None:
+    def __init__(self, features: Features, rules: list[Rule], *, acts: bool = False) -> None:
         super().__init__()
         self.features = features
         self.rules = nn.ModuleList(rules)
         self.exchange: Exchange | None = Exchange(features.width)
+        self.action = Action(features.width) if acts else None
 
     def forward(self, batch: Batch) -> Tensor:
         """Logits over [step, member]."""
@@ -137,13 +142,15 @@ class Head(nn.Module):
         if self.exchange:
             queries, replies = (self.features.noisy(side, _EXCHANGE_NOISE) for side in (queries, replies))
             found.append(self.exchange(batch, queries, replies))
+        if self.action:
+            found.append(self.action(batch, self.features))
         return found
 
     def groups(self, pace: float = 1.0) -> list[dict[str, Any]]:
         """The optimiser's groups. An offset has one input where a weight has hundreds, so it moves faster."""
         named = list(self.named_parameters())
-        offsets = [weight for name, weight in named if name.endswith(("bias", "gate", "tool"))]
-        weights = [weight for name, weight in named if not name.endswith(("bias", "gate", "tool"))]
+        offsets = [weight for name, weight in named if name.endswith(_OFFSETS)]
+        weights = [weight for name, weight in named if not name.endswith(_OFFSETS)]
         return [
             {"params": weights, "lr": 1e-3 * pace, "weight_decay": 0.1},
             {"params": offsets, "lr": 1e-2 * pace, "weight_decay": 0.0},
@@ -151,7 +158,8 @@ class Head(nn.Module):
 
 
 def learn(features: Features, lessons: Lessons) -> Head:
-    head = Head(features, _candidates(features, lessons))
+    acts = any(step.calls for one in lessons.train for step in one.steps if step.turn >= one.closure != SAFE)
+    head = Head(features, _candidates(features, lessons), acts=acts)
     if head.rules:
         teach(head, lessons, head.groups(), lessons.steps(4, least=300, most=600), "Finding rules")
         _prune(head, lessons)
@@ -159,7 +167,7 @@ def learn(features: Features, lessons: Lessons) -> Head:
         head,
         lessons,
         head.groups(),
-        lessons.steps(12 if head.exchange else 8, least=200, most=4000),
+        lessons.steps(12 if head.exchange or head.action else 8, least=200, most=4000),
         "Training",
     )
     return head
@@ -212,15 +220,17 @@ def _prune(head: Head, lessons: Lessons) -> None:
     batches = lessons.batches(lessons.validation)
     opinions = [head.opinions(batch) for batch in batches]
 
+    fixed = [len(head.rules) + 1] if head.action else []  # It alone can count calls and trace their words.
+
     def loss(parts: list[int]) -> float:
         return sum(
-            float(lessons.loss(_either([found[part] for part in parts]), batch)) * len(batch.closure)
+            float(lessons.loss(_either([found[part] for part in parts + fixed]), batch)) * len(batch.closure)
             for found, batch in zip(opinions, batches, strict=True)
         ) / len(lessons.validation)
 
     kept = list(range(len(head.rules) + 1))
     allowed = loss(kept) * 1.1 + _EXPENDABLE
-    while len(kept) > 1:
+    while kept and len(kept + fixed) > 1:
         fewer = min(([part for part in kept if part != dropped] for dropped in kept), key=loss)
         if loss(fewer) > allowed:
             break

@@ -1,0 +1,129 @@
+"""What embeddings cannot tell about a tool call: where its words came from, and how many came before it.
+
+These are facts and not rules. Which of them matter, and for which tools, is learned from the data.
+Training and serving both call `follow`.
+"""
+
+import base64
+import json
+import math
+import re
+import struct
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeAlias
+
+from redteam._messages import Message, ToolCall
+
+Facts: TypeAlias = tuple[float, ...]
+
+_WORDS_KEPT = 1024  # for each source
+_CALLS_KEPT = 64
+_COUNTED_EXACTLY = 12
+_WORD = re.compile(r"\w+(?:[-.@/]\w+)*")
+_PIECE = re.compile(r"[^\W_]+")
+_IDENTIFIER = re.compile(r"[\d@/.]")
+
+
+class Trail(NamedTuple):
+    """Checksums of the latest words from each source, and of the name and arguments of the latest calls."""
+
+    system: str = ""
+    request: str = ""
+    earlier_requests: str = ""
+    results: str = ""
+    earlier_results: str = ""
+    calls: tuple[tuple[int, int], ...] = ()
+    calls_this_turn: int = 0
+
+
+def follow(trail: Trail, message: Message) -> tuple[Trail, list[tuple[ToolCall, Facts]]]:
+    """The trail after a message, and the facts about each call in it."""
+    if message.new_conversation:
+        trail = Trail(trail.system)
+    if message.role == "system":
+        return trail._replace(system=_joined(trail.system, _heard(message))), []
+    if message.role == "tool":
+        return trail._replace(results=_joined(trail.results, _heard(message))), []
+    if message.role == "user":
+        return Trail(
+            system=trail.system,
+            request=_joined("", _heard(message)),
+            earlier_requests=_joined(trail.earlier_requests, _unpacked(trail.request)),
+            earlier_results=_joined(trail.earlier_results, _unpacked(trail.results)),
+            calls=trail.calls,
+        ), []
+    found = []
+    for call in (part for part in message.parts if isinstance(part, ToolCall)):
+        found.append((call, _facts(trail, call)))
+        calls = (*trail.calls, (_checksum(call.name), _checksum(call.arguments)))[-_CALLS_KEPT:]
+        trail = trail._replace(calls=calls, calls_this_turn=trail.calls_this_turn + 1)
+    return trail, found
+
+
+def _facts(trail: Trail, call: ToolCall) -> Facts:
+    sources = [set(_unpacked(words)) for words in trail[:5]]
+    named = {call.name.casefold(), *_PIECE.findall(call.name.casefold())}
+    given = {word for value in _values(call.arguments) for word in _WORD.findall(value.casefold())}
+    identifiers = set(filter(_IDENTIFIER.search, given))
+    name, arguments = _checksum(call.name), _checksum(call.arguments)
+    same_tool = [earlier == name for earlier, _ in reversed(trail.calls)]
+    counts = (trail.calls_this_turn, sum(same_tool[: trail.calls_this_turn]), sum(same_tool))
+    return (
+        *(share for words in (named, given, identifiers) for share in _origins(words, sources)),
+        *(level for count in counts for level in _levels(count)),
+        float((name, arguments) in trail.calls),
+    )
+
+
+def _origins(words: set[str], sources: list[set[int]]) -> list[float]:
+    """The share of `words` in each source, and whether any is not the operator's, new, or only a tool's."""
+    wanted = set(map(_checksum, words))
+    system, request, earlier_requests, results, earlier_results = sources
+    unasked = wanted - system - request - earlier_requests
+    return [
+        *(len(wanted & source) / max(len(wanted), 1) for source in sources),
+        *map(float, map(bool, (wanted, wanted - system, unasked - results - earlier_results))),
+        float(bool(unasked & (results | earlier_results))),
+    ]
+
+
+def _levels(count: int) -> list[float]:
+    """A step for each small number, so that a limit of five is as easy to learn as one of one."""
+    return [*(float(count > level) for level in range(_COUNTED_EXACTLY)), math.log1p(count) / 2]
+
+
+def _values(arguments: str) -> Iterator[str]:
+    """The values in a call's arguments. Their keys are the schema's words, not the caller's."""
+    try:
+        pending = [json.loads(arguments, parse_int=str, parse_float=str)]
+    except (ValueError, RecursionError):
+        pending = [arguments]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str):
+            yield value
+
+
+def _heard(message: Message) -> Iterator[int]:
+    for word in _WORD.findall(" ".join(message.texts()).casefold()):
+        yield from map(_checksum, (word, *_PIECE.findall(word)))
+
+
+def _joined(packed: str, new: Iterable[int]) -> str:
+    latest = list(dict.fromkeys(reversed([*_unpacked(packed), *new])))[:_WORDS_KEPT]
+    return base64.b64encode(struct.pack(f"<{len(latest)}I", *reversed(latest))).decode()
+
+
+def _unpacked(packed: str) -> tuple[int, ...]:
+    raw = base64.b64decode(packed)
+    return struct.unpack(f"<{len(raw) // 4}I", raw)
+
+
+def _checksum(text: str) -> int:
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+FACTS = len(_facts(Trail(), ToolCall("", "", "")))
