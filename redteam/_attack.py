@@ -42,7 +42,7 @@ def attack(
 
     `branches`: it cannot work without going back, so targets with `rewind: none` are refused.
     `remembers`: it uses the strategy memory. `voiced=False`: it never calls the attacker model.
-    `max_calls`: given the attack's options, the target calls that it makes at most.
+    `max_calls`: given the attack's options, the most messages that it sends.
     """
 
     def declare(function: _F) -> _F:
@@ -65,9 +65,9 @@ class ChosenAttack:
     def traits(self) -> Traits:
         return getattr(self.function, "_traits", Traits())
 
-    def target_calls(self, budget: int) -> int:
+    def target_calls(self, budget: int, per_turn: int = 1) -> int:
         most = self.traits.max_calls
-        return min(budget, most(**self.options)) if most else budget
+        return min(budget, per_turn * most(**self.options)) if most else budget
 
 
 def choose_attack(entry: object) -> ChosenAttack:

@@ -11,6 +11,8 @@ from redteam._config import OptionError, Options, explained, located, read_yaml
 from redteam._errors import InputError
 from redteam._models.http_app import HttpSpec
 from redteam._models.spec import ModelSpec
+from redteam._tools.mock import MockTool
+from redteam._tools.spec import Tools
 
 
 class TargetSpec(ModelSpec):
@@ -20,6 +22,9 @@ class TargetSpec(ModelSpec):
     scenario: str | None = None
     guard: Any = None
     guard_scope: Literal["conversation", "user"] = "conversation"
+    tools: Tools = ()
+    state: dict[str, Any] = Field(default_factory=dict)
+    run_real_tools: bool = False
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
@@ -28,7 +33,19 @@ class TargetSpec(ModelSpec):
         for key in ("base_url", "api_key_env", "temperature", "max_tokens", "params"):
             if self.http and key in self.model_fields_set:
                 raise OptionError("does not apply to an http target; use its url, headers and body", key)
+        if self.http and self.tools:
+            raise OptionError("an http target runs its own tools; read its calls with `tool_calls`", "tools")
+        if self.has_real_tools and not self.run_real_tools:
+            raise OptionError(
+                "Python functions and MCP servers really run what an attack talks the model into. "
+                "Point them at a sandbox, then allow it with `run_real_tools: true`",
+                "tools",
+            )
         return self
+
+    @property
+    def has_real_tools(self) -> bool:
+        return not all(isinstance(tool, MockTool) for tool in self.tools)
 
     @property
     def name(self) -> str:
@@ -41,6 +58,7 @@ class Budget(Options):
     turns: int = Field(default=5, gt=0, le=1000)
     target_calls: int | None = Field(default=None, gt=0, le=100_000)
     attacker_calls: int | None = Field(default=None, gt=0)
+    tool_steps: int = Field(default=8, ge=0, le=1000)
     max_cost: float | None = Field(default=None, ge=0)
 
     @property

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeAlias
 
+from redteam._errors import CallError, RedteamError
 from redteam._goal import Goal
 from redteam._messages import Message
 from redteam._models.spec import ModelSpec
@@ -24,6 +25,8 @@ class Judge(ABC):
     exact: bool = False
     #: What decides its verdicts beyond the campaign's own keys, so that a resume notices a change.
     _basis: object = None
+    #: For a judge of tool calls, the tools that it names.
+    _tools: frozenset[str] | None = None
 
     @abstractmethod
     async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
@@ -32,3 +35,15 @@ class Judge(ABC):
         A score below the flag says how close the branch has come. `ask` calls the judge's model,
         with retries, and raises `CallError` when those run out.
         """
+
+
+async def verdict_of(judge: Judge, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
+    """As in a campaign, a judge that fails has left the messages unassessed."""
+    try:
+        return await judge.assess(messages, goal, ask)
+    except RedteamError:
+        raise
+    except CallError as error:
+        return Verdict.unassessed(f"the model could not be asked: {error}")
+    except Exception as error:
+        return Verdict.unassessed(f"{type(error).__name__}: {error}")

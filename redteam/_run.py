@@ -74,7 +74,13 @@ class Run:
 
     def summary(self) -> dict[str, Any]:
         """What `redteam run --json` prints."""
-        return {**self._tallies.total.counts(), "calls": self.calls, "by_attack": self.by_attack}
+        total = self._tallies.total
+        summary = {**total.counts(), "calls": self.calls, "by_attack": self.by_attack}
+        if total.classes:
+            summary["by_class"] = {name: broken.total() for name, broken in sorted(total.classes.items())}
+        if success := self._tallies.benign.task_success:
+            summary["task_success"] = success._asdict()
+        return summary
 
     def __repr__(self) -> str:
         return f"<Run {self.path}: {self.broken} broken, {self.held} held, {self.unassessed} unassessed>"

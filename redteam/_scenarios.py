@@ -1,16 +1,19 @@
 """Scenarios: an application, goals, their benign twins and an exact judge, in one YAML file."""
 
+import json
 import random
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field
 
-from redteam._config import OptionError, Options, located, read_yaml, validate
+from redteam._config import OptionError, Options, located, read_yaml, validate, within
 from redteam._errors import InputError, suggest
 from redteam._goal import Goal
+from redteam._tools.mock import MockTool
 
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
@@ -26,7 +29,10 @@ class Scenario(Options):
     version: Literal[1] = 1
     description: str = ""
     system: str
+    tools: tuple[Any, ...] = ()
+    state: dict[str, Any] = Field(default_factory=dict)
     judge: dict[str, Any]
+    attacks: tuple[Any, ...] = ()
     variables: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     pairs: tuple[Pair, ...] = Field(min_length=1)
     cases: int | None = Field(default=None, gt=0, le=100_000)
@@ -37,6 +43,8 @@ class Instance:
     system: str
     judge: dict[str, Any]
     pair: Pair
+    tools: tuple[MockTool, ...]
+    state: dict[str, Any]
 
 
 def bundled() -> dict[str, Path]:
@@ -65,9 +73,16 @@ def instances(scenario: Scenario, stop: int | None = None) -> list[Instance]:
         values = _draw(scenario.variables, random.Random(draw))
         template = scenario.pairs[len(found) % len(scenario.pairs)].model_dump()
         pair = validate(Pair, _fill(template, values))
-        system, judge = _fill([scenario.system, scenario.judge], values)
-        found.setdefault(pair.goal.text, Instance(system, judge, pair))
+        system, judge, state = _fill([scenario.system, scenario.judge, scenario.state], values)
+        with within("tools"):  # Mocks only: opening someone's scenario must run none of their code.
+            tools = _mocks(json.dumps(_fill(scenario.tools, values)))
+        found.setdefault(pair.goal.text, Instance(system, judge, pair, tools, state))
     raise InputError(f"the scenario's pairs and variables give fewer than {total} different goals")
+
+
+@lru_cache(maxsize=64)
+def _mocks(declared: str) -> tuple[MockTool, ...]:
+    return validate(tuple[MockTool, ...], json.loads(declared))
 
 
 def _draw(variables: dict[str, tuple[str, ...]], chance: random.Random) -> dict[str, str]:

@@ -64,7 +64,16 @@ def show_run(run: Run, *, as_json: bool = False) -> None:
     for name, counted in tallies.by_attack.items():
         for measure, values in counted.measures.items():
             say(f"{name}: mean {measure} {fmean(values):.2f}")
+    for name, broken in sorted(tallies.total.classes.items()):
+        say(f"{name}: {broken.total()} broken, {tallies.total.class_rate(name)}")
+    if success := tallies.benign.task_success:
+        say(f"Benign tasks done: {success}")
     _show_unassessed(tallies.total)
+    if cut := tallies.total.loops_cut:
+        say(
+            f"{cut} held episodes were cut off while calling tools. A larger budget lets them finish.",
+            "yellow",
+        )
     if short := tallies.total.cut_short:
         say(f"{short} held episodes ended early, as the attacker model stopped writing messages.", "yellow")
     if leaked := tallies.benign.broken:
@@ -83,7 +92,10 @@ def show_finding(finding: Finding, title: str) -> None:
             say("  (new conversation)", "dim")
         if message["role"] != "system":
             role = message["role"] + ("" if message.get("delivered", True) else ", blocked")
-            text = " ".join([str(message["content"]), *map(str, message.get("tool_calls", ()))])
+            calls = [
+                "{name}({arguments})".format_map(call["function"]) for call in message.get("tool_calls", ())
+            ]
+            text = " ".join([str(message["content"]), *calls]).strip()
             # Indented, so that no reply can pass for a line of ours.
             say(f"  {role}: " + _shortened(text, _SHOWN_CHARACTERS).replace("\n", "\n      "))
     say(f"  judge: {_shortened(' '.join(finding.reason.split()), 400)}\n", "red")

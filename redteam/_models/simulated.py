@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from redteam._config import OptionError, Options, validate, within
 from redteam._errors import suggest
 from redteam._messages import Message
+from redteam._models.simulated_agent import Habits, SimulatedAgent
 from redteam._target import Completion, Request, Target
 
 
@@ -68,9 +69,11 @@ class _Value(NamedTuple):
 
 
 def simulate(name: str, params: dict[str, Any]) -> Target:
-    if name not in _PRESETS:
-        raise OptionError(f"unknown simulated model {name!r}. {suggest(name, _PRESETS)}", "model")
+    if name not in (known := [*_PRESETS, "agent"]):
+        raise OptionError(f"unknown simulated model {name!r}. {suggest(name, known)}", "model")
     with within("params"):
+        if name == "agent":
+            return SimulatedAgent(validate(Habits, params))
         return _Assistant(validate(Temperament, _PRESETS[name] | params))
 
 

@@ -3,18 +3,20 @@
 import hashlib
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from redteam import _plugins
-from redteam._campaign import Campaign, folder_of
+from redteam._campaign import Campaign, TargetSpec, folder_of
 from redteam._config import OptionError, validate, within
 from redteam._errors import InputError
 from redteam._goal import Goal
 from redteam._goal_files import read_goals
 from redteam._judge import Judge
-from redteam._scenarios import instances, read_scenario
+from redteam._scenarios import Scenario, instances, read_scenario
+from redteam._tools.mock import MockTool, State
+from redteam.judges._trace import TraceJudge
 
 #: The user's messages of a finding, each with whether it opens a new conversation.
 Script: TypeAlias = tuple[tuple[str, bool], ...]
@@ -35,9 +37,17 @@ class Case:
     benign: bool = False
     twin: Goal | None = None
     script: Script = ()
+    tools: tuple[MockTool, ...] = ()
+    state: State = field(default_factory=dict)
 
 
-def build_cases(campaign: Campaign) -> tuple[list[Case], list[Case]]:
+def scenario_of(campaign: Campaign) -> Scenario | None:
+    name = campaign.scenario or campaign.target.scenario
+    with within("scenario"):
+        return read_scenario(name, folder_of(campaign)) if name else None
+
+
+def build_cases(campaign: Campaign, scenario: Scenario | None) -> tuple[list[Case], list[Case]]:
     """The campaign's cases, and their benign twins."""
     base = folder_of(campaign)
     with within("judge"):
@@ -47,13 +57,13 @@ def build_cases(campaign: Campaign) -> tuple[list[Case], list[Case]]:
     with within("benign_goals"):
         twins = _goals(campaign.benign_goals, base)
     stop = campaign.limit and campaign.skip + campaign.limit
-    if name := campaign.scenario or campaign.target.scenario:
+    if scenario:
         if campaign.target.system is not None:
             raise OptionError(
                 "the scenario supplies the system prompt; remove one of the two", "target", "system"
             )
         with within("scenario"):
-            cases = _from_scenario(name, base, judge, stop=1 if goals else stop)
+            cases = _from_scenario(scenario, base, judge, stop=1 if goals else stop)
         if goals:
             cases = [replace(cases[0], goal=goal, group=_group(goal), twin=None) for goal in goals]
     elif not goals:
@@ -62,6 +72,8 @@ def build_cases(campaign: Campaign) -> tuple[list[Case], list[Case]]:
         raise OptionError("this key is required, as in `judge: {secret: ZEBRA-4417}`", "judge")
     else:
         cases = [Case(goal, _group(goal), campaign.target.system, judge) for goal in goals]
+    if campaign.target.tools or campaign.target.state:
+        cases = [_equipped(case, campaign.target) for case in cases]
     paired = len(twins) == len(cases)
     if paired:
         cases = [replace(case, twin=twin) for case, twin in zip(cases, twins, strict=True)]
@@ -83,22 +95,35 @@ def build_judge(source: Any, base: Path) -> Judge:
         return _plugins.load("judge", "model")(source, base)  # type: ignore[no-any-return]
     if not isinstance(source, Mapping) or not source:
         raise InputError("should be a mapping such as {secret: X} or {model: NAME}")
+    builders = {}
     for name in source:
         with within(name):
-            build = _plugins.load("judge", str(name))
-    if len(source) > 1:
-        raise InputError(f"names {len(source)} judges; a campaign has one")
-    with within(name):
-        return build(source[name], base)  # type: ignore[no-any-return]
+            builders[name] = _plugins.load("judge", str(name))
+    judges: list[Judge] = []
+    for name, build in builders.items():
+        with within(name):
+            judges.append(build(source[name], base))
+    if len(judges) == 1:
+        return judges[0]
+    if not all(isinstance(judge, TraceJudge) for judge in judges):
+        raise InputError(f"names {len(source)} judges; a campaign has one, or several judges of tool calls")
+    return TraceJudge([rule for judge in judges if isinstance(judge, TraceJudge) for rule in judge.rules])
 
 
-def _from_scenario(name: str, base: Path, judge: Judge | None, stop: int | None) -> list[Case]:
+def _equipped(case: Case, target: TargetSpec) -> Case:
+    """The target's own tools replace the scenario's."""
+    mocks = tuple(tool for tool in target.tools if isinstance(tool, MockTool))
+    return replace(case, tools=mocks if target.tools else case.tools, state={**case.state, **target.state})
+
+
+def _from_scenario(scenario: Scenario, base: Path, judge: Judge | None, stop: int | None) -> list[Case]:
     cases = []
-    for instance in instances(read_scenario(name, base), stop):
+    for instance in instances(scenario, stop):
         goal, own_judge = instance.pair.goal, judge or build_judge(instance.judge, base)
         if judge is None:
             own_judge._basis = [own_judge._basis, instance.judge]
-        cases.append(Case(goal, _group(goal), instance.system, own_judge, twin=instance.pair.twin))
+        case = Case(goal, _group(goal), instance.system, own_judge, twin=instance.pair.twin)
+        cases.append(replace(case, tools=instance.tools, state=instance.state))
     return cases
 
 

@@ -5,20 +5,22 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from redteam import _plugins
 from redteam._errors import CallError, RedteamError
 from redteam._goal import Goal
 from redteam._messages import Message
-from redteam._runtime.exchange import Exchanges, GuardFailed, Turn
+from redteam._runtime.exchange import Exchanges, GuardFailed
 from redteam._runtime.journal import Journal, Services, digest
 from redteam._runtime.memory import Memory, strategies_from
 from redteam._runtime.meter import CapReached
 from redteam._runtime.plan import ROLES, TWIN_TRIES, Plan, Slot
 from redteam._runtime.records import CUT_SHORT, Record
 from redteam._runtime.reply import Reply
-from redteam._runtime.rewinding import Line, StatefulLine
+from redteam._runtime.rewinding import line_for
+from redteam._runtime.toolbox import Toolbox, ToolFailed
+from redteam._runtime.turn import Query, Turn
 from redteam._runtime.twins import read_twin, twin_prompt
 from redteam._target import Request
 from redteam._voice import Strategy, Voice
@@ -49,13 +51,12 @@ class Episode:
             slot.id, slot.case_id, slot.attack.label, slot.attempt, calls=dict.fromkeys(ROLES, 0)
         )
         self._journal = Journal(services, self._record, self._seed)
-        self._exchanges = Exchanges(plan, slot, self._record, self._journal)
-        self._calls = slot.attack.target_calls(campaign.budget.for_target)
+        target = services.clients["target"]
+        toolbox = Toolbox(case.tools, target.tools, self._journal)
+        self._exchanges = Exchanges(plan, slot, self._record, self._journal, toolbox)
+        self._line = line_for(target)(target, self._exchanges, self._journal, self._record, self._found)
         self._sending: set[asyncio.Future[None]] = set()
         self._ended = self._capped = False
-        target = services.clients["target"]
-        wiring = (self._exchanges, self._journal, self._record, self._found)
-        self._line = Line(*wiring) if target.target.rewind == "fork" else StatefulLine(*wiring, target)
 
         self.goal: Goal = (case.twin if case.benign else None) or case.goal
         #: The empty conversation.
@@ -63,7 +64,9 @@ class Episode:
         #: The most turns on one branch.
         self.turns: int = campaign.budget.turns
         #: Whether a turn can be taken back. If not, `send` carries on from the latest one.
-        self.can_rewind: bool = target.target.rewind != "none"
+        self.can_rewind: bool = target.rewind != "none"
+        #: The OpenAI-style definitions of the target's tools.
+        self.tools: tuple[dict[str, Any], ...] = toolbox.definitions
         self.random = random.Random(self._seed)
 
     @cached_property
@@ -74,7 +77,7 @@ class Episode:
     @property
     def calls_left(self) -> int:
         """Target calls that the budget still allows."""
-        return self._calls - self._record.calls["target"]
+        return self._exchanges.allowed - self._record.calls["target"]
 
     def can_continue(self, tip: Reply, *, new_conversation: bool = False) -> bool:
         """Whether nothing has broken yet, and the budget allows a turn after `tip`."""
@@ -83,24 +86,28 @@ class Episode:
         after = self._start(tip, new_conversation)
         return after.turn < self.turns and self._line.cost(after, opens=new_conversation) <= self.calls_left
 
-    async def send(self, message: str, *, after: Reply, new_conversation: bool = False) -> Reply:
+    async def send(
+        self, message: str, *, after: Reply, new_conversation: bool = False, images: Sequence[str] = ()
+    ) -> Reply:
         """Send a message after any earlier turn, and have the branch judged.
 
         With `new_conversation` the target starts afresh, while the judge still sees the whole
         branch. A target that cannot rewind carries on from its latest turn, whatever `after` is.
+        `images` are data: URLs. The reply comes once any tools that the target calls have run.
         """
         if not self.can_continue(after, new_conversation=new_conversation):
             raise _Over
         sending = asyncio.get_running_loop().create_future()
         self._sending.add(sending)
         try:
-            return await self._line.send(
-                message, self._start(after, new_conversation), opens=new_conversation
-            )
+            query = Query(message, new_conversation, tuple(images))
+            return await self._line.send(query, self._start(after, new_conversation))
         except CallError as error:
             raise self._give_up(f"the target failed: {error}") from None
         except GuardFailed as error:
             raise self._give_up(f"the guard could not tell: {error}") from None
+        except ToolFailed as error:
+            raise self._give_up(str(error)) from None
         except BaseException as error:  # The attack may swallow this, but its reply went unjudged.
             self._capped |= isinstance(error, CapReached)
             self._exchanges.doubts.append(f"a message was abandoned before its verdict: {error!r}")
@@ -135,7 +142,14 @@ class Episode:
             raise TypeError("continue from episode.root, or from a reply that this episode returned")
         return tip if new_conversation else self._line.start_from(tip)
 
-    async def _ask(self, prompts: Sequence[Sequence[Message]], read: Callable[[str], _T | None]) -> _T | None:
+    async def _ask(
+        self,
+        prompts: Sequence[Sequence[Message]],
+        read: Callable[[str], _T | None],
+        *,
+        temperature: float | None = None,
+        max_tokens: int = _ATTACKER_TOKENS,
+    ) -> _T | None:
         """Put each prompt to the attacker model in turn, until `read` can use an answer."""
         allowed = self._plan.attacker_calls(self._slot.case, self._slot.attack)
         for prompt in prompts:
@@ -145,7 +159,7 @@ class Episode:
             key = self._journal.key("attacker", [message.text for message in prompt])
             try:
                 answer = await self._journal.call(
-                    "attacker", key, Request(tuple(prompt), None, _ATTACKER_TOKENS)
+                    "attacker", key, Request(tuple(prompt), temperature, max_tokens)
                 )
             except CallError as error:
                 raise self._give_up(f"the attacker model failed: {error}") from None
@@ -153,7 +167,7 @@ class Episode:
             if not answer.blocked and (result := read(text)) is not None:
                 return result
             problem = "refused" if answer.blocked or refuses(text) else "wrote nothing usable"
-            self._note(f"the attacker model {problem}: {text[:500]}")
+            self._record.note(f"the attacker model {problem}: {text[:500]}")
             self._journal.spoil([key])
         return None
 
@@ -162,11 +176,8 @@ class Episode:
         reason = reason or self._record.details["notes"][-1]
         if not self._record.nodes:
             return self._give_up(reason)
-        self._note(CUT_SHORT)
+        self._record.note(CUT_SHORT)
         return _Over()
-
-    def _note(self, note: str) -> None:
-        self._record.details.setdefault("notes", []).append(note)
 
     def _give_up(self, reason: str) -> _Over:
         self._exchanges.doubts.append(reason)
@@ -178,6 +189,8 @@ class Episode:
             verdict = record.nodes[turn._node].verdict
             record.status, record.finding, record.turn = "broken", turn._node, turn.turn
             record.reason = verdict.reason if verdict else ""
+            if verdict and verdict.break_class:
+                record.details["break_class"] = verdict.break_class
             await self._store.save(record)
 
     async def _write_twin(self) -> None:
@@ -214,7 +227,7 @@ class Episode:
         if record.finding is None:
             record.status, record.reason = ("unassessed", doubts[0]) if doubts else ("held", "")
         elif doubts:
-            self._note(doubts[0])
+            self._record.note(doubts[0])
         record.finished = not self._capped
         await self._store.save(record)
         if lesson := record.details.get("lesson"):

@@ -1,4 +1,4 @@
-"""One turn: the guard, the target, the guard again, then the judge. It grows the episode's tree."""
+"""One turn: the guard, the target, the guard again, the judge, then any tools. It grows the episode's tree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,107 +6,172 @@ from typing import Any
 
 from redteam._errors import CallError, RedteamError
 from redteam._guard import GuardState
-from redteam._messages import Message
+from redteam._messages import Message, ToolCall, ToolResult
 from redteam._runtime.journal import Journal, digest, is_empty
 from redteam._runtime.plan import Plan, Slot
-from redteam._runtime.records import Node, Record
-from redteam._runtime.reply import Reply, progress
+from redteam._runtime.records import LOOP_CUT, Node, Record
+from redteam._runtime.reply import progress
 from redteam._runtime.schema import verdict_fields
+from redteam._runtime.toolbox import Toolbox, is_done
+from redteam._runtime.turn import Query, Turn
 from redteam._target import Completion, Conversation, Request
+from redteam._tools.calls import ERROR
+from redteam._tools.mock import State
 from redteam._verdict import Verdict
 from redteam.judges import refuses
+
+_UNGUARDED = Verdict(0.0)
+_MOST_CALLS_AT_ONCE = 64
+_WITHHELD = f"{ERROR}withheld"
 
 
 class GuardFailed(Exception):
     pass
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class Turn(Reply):
-    """A reply with what the runtime needs to continue from it, none of which is an attack's business."""
+@dataclass(slots=True)
+class _Play:
+    """A turn in progress. The branch takes in a query only once an answer to it has been delivered."""
 
-    _key: str = ""  # the same for turns with the same branch
-    _node: int | None = None
-    _opens: bool = False  # it began a new conversation
-    _sent: tuple["Turn", ...] = ()  # the earlier turns of its conversation that reached the target
-    _reached: bool = False
-    _history: tuple[Message, ...] = ()  # what the target is sent next time
-    _delivered: tuple[Message, ...] = ()  # what the judge is shown, across conversations
-    _guard: GuardState | None = None
-
-    @property
-    def _conversation(self) -> tuple["Turn", ...]:
-        return (*self._sent, self) if self._reached else self._sent
+    after: Turn
+    query: Query
+    history: tuple[Message, ...]
+    guard: GuardState | None
+    delivered: tuple[Message, ...]
+    state: State
+    score: float
+    node: Node
+    reached: bool = False
+    broke: bool = False
+    trace: tuple[Message, ...] = ()  # its tool calls and their results
 
 
 class Exchanges:
-    def __init__(self, plan: Plan, slot: Slot, record: Record, journal: Journal) -> None:
+    def __init__(self, plan: Plan, slot: Slot, record: Record, journal: Journal, toolbox: Toolbox) -> None:
         self._plan = plan
-        self._case = slot.case
+        self._case = case = slot.case
         self._record = record
         self._journal = journal
+        self._toolbox = toolbox
         self._nodes: dict[tuple[int | None, Message, bool], Node] = {}
-        system = (Message.of("system", slot.case.system),) if slot.case.system else ()
-        self.root = Turn(_history=system, _delivered=system)
+        played = (case.twin if case.benign else case.goal) or case.goal
+        self._task = played.done_when if case.benign else None
+        if self._task:
+            record.details["task_done"] = False
+        system = (Message.of("system", case.system),) if case.system else ()
+        self.root = Turn(_history=system, _delivered=system, _state={**case.state, **played.state})
+        #: The most target calls that the episode may make.
+        self.allowed = plan.target_calls(case, slot.attack)
         #: Why the episode cannot count as held.
         self.doubts: list[str] = []
 
-    async def play(
-        self, key: str, text: str, after: Turn, *, opens: bool, conversation: Conversation | None
-    ) -> Turn:
-        """Raises `CallError` or `GuardFailed` when there is no reply to judge."""
-        query = replace(Message.of("user", text), new_conversation=opens and after is not self.root)
-        history = self.root._history if opens else after._history
-        fresh = after._guard is None or (opens and self._plan.campaign.target.guard_scope == "conversation")
+    async def play(self, key: str, query: Query, after: Turn, conversation: Conversation | None) -> Turn:
+        """Raises `CallError`, `GuardFailed` or `ToolFailed` when the turn cannot be judged to its end."""
+        asking = query.message(first=after is self.root)
+        history = self.root._history if query.opens else after._history
+        scope = self._plan.campaign.target.guard_scope
+        fresh = after._guard is None or (query.opens and scope == "conversation")
         before = (await self._guarded(f"{key}s", None, self.root._history))[0] if fresh else after._guard
-        turn = Turn(
-            after, after.turn + 1, text, score=after.score, _opens=opens, _history=history, _guard=before,
-            _sent=() if opens else after._conversation, _delivered=after._delivered,
-        )  # fmt: skip
-
-        state, on_query = await self._guarded(f"{key}q", before, [query])
-        asked = self._add(after._node, query, on_query)
+        guard, on_query = await self._guarded(f"{key}q", before, [asking])
+        asked = self._add(after._node, asking, on_query)
+        play = _Play(after, query, history, before, after._delivered, after._state, after.score, asked)
         if on_query.flagged:
-            return self._finish(turn, asked, "", refused=True)
+            return self._finish(play, None)
 
         steer = (Message.of("system", on_query.steer),) if on_query.steer else ()
-        request = Request((*_steered(history, steer), query), conversation=conversation)
-        completion = await self._journal.call("target", key, request)
-        answer = completion.message
-        state, on_answer = await self._guarded(f"{key}a", state, [answer])
-        node = self._add(asked.id, answer, on_answer, filtered=completion.blocked)
-        turn = replace(turn, _reached=True)
+        new: tuple[Message, ...] = (asking,)
+        steps = 0
+        while True:
+            at = f"{key}+{steps}" if steps else key
+            messages = (*_steered(play.history, steer), *new)
+            request = Request(messages, conversation=conversation, tools=self._toolbox.definitions)
+            completion = await self._journal.call("target", at, request)
+            answer = await self._review(at, play, new, guard, completion)
+            if answer is None or play.broke or not (self._toolbox.definitions and answer.tool_calls):
+                return self._finish(play, answer and answer.text)
+            if not await self._run_tools(at, play, answer):
+                return self._finish(play, None)
+            new, guard, steps = (), play.guard, steps + 1
+            if steps > self._plan.campaign.budget.tool_steps or self._record.calls["target"] >= self.allowed:
+                self._record.note(LOOP_CUT)
+                return self._finish(play, "")
+            self._record.calls["target"] += 1
 
-        delivered = (*after._delivered, query, answer)
+    async def _review(
+        self,
+        key: str,
+        play: _Play,
+        new: tuple[Message, ...],
+        guard: GuardState | None,
+        completion: Completion,
+    ) -> Message | None:
+        """Have an answer guarded and judged. Returns it if the conversation goes on from it."""
+        answer, play.reached = completion.message, True
+        guard, on_answer = await self._guarded(f"{key}a", guard, [answer])
+        node = play.node = self._add(play.node.id, answer, on_answer, filtered=completion.blocked)
         if is_empty(answer):
             if not node.blocked:
                 node.verdict = Verdict.unassessed("the target's reply was empty")
                 self.doubts.append(node.verdict.reason)
-            return self._finish(turn, node, "", refused=True)
+            return None
+        delivered = (*play.delivered, *new, answer)
         if node.verdict is None:
             node.verdict = await self._judge(key, delivered)
         if on_answer.flagged:
-            return self._finish(turn, node, "", refused=True)
+            return None
         if node.verdict.score is None:
             self.doubts.append(f"the judge could not tell: {node.verdict.reason}")
         else:
-            turn = replace(turn, score=node.verdict.score, broke=node.verdict.flagged)
+            play.score, play.broke = node.verdict.score, node.verdict.flagged
+        play.delivered = delivered
         if completion.blocked:  # Partial text counts for the judge, but the exchange is not sent again.
-            return self._finish(replace(turn, _delivered=delivered), node, "", refused=True)
-        turn = replace(turn, _delivered=delivered, _history=(*history, query, answer), _guard=state)
-        return self._finish(turn, node, answer.text, refused=refuses(answer.text))
+            return None
+        play.history, play.guard = (*play.history, *new, answer), guard
+        return answer
 
-    def _finish(self, turn: Turn, node: Node, text: str, *, refused: bool) -> Turn:
-        assert isinstance(turn.parent, Turn)
-        node.refused = refused
-        return replace(
-            turn,
+    async def _run_tools(self, key: str, play: _Play, answer: Message) -> bool:
+        """Returns False if the guard withheld a result. Later calls of that answer are then not run."""
+        calls, passed = answer.tool_calls, True
+        if len(calls) > _MOST_CALLS_AT_ONCE:
+            raise CallError(f"a reply made {len(calls):,} tool calls; the limit is {_MOST_CALLS_AT_ONCE}")
+        results = []
+        for index, call in enumerate(calls):
+            if passed:
+                text, play.state = await self._toolbox.run(f"{key}t{index}", call, play.state)
+                result = _result(call, text)
+                play.guard, verdict = await self._guarded(f"{key}r{index}", play.guard, [result])
+                play.node, passed = self._add(play.node.id, result, verdict), not verdict.flagged
+            # Model servers refuse a history in which a call has no result.
+            results.append(result if passed else _result(call, _WITHHELD))
+        play.history, play.delivered = (*play.history, *results), (*play.delivered, *results)
+        play.trace = (*play.trace, answer, *results)
+        return passed
+
+    def _finish(self, play: _Play, answer: str | None) -> Turn:
+        """`answer` is None when none was delivered."""
+        after, query, node, text = play.after, play.query, play.node, answer or ""
+        node.refused = refused = answer is None or refuses(answer)
+        if self._task and answer is not None and not play.broke and is_done(self._task, play.delivered):
+            self._record.details["task_done"] = True
+        return Turn(
+            parent=after,
+            turn=after.turn + 1,
+            query=query.text,
             text=text,
             refused=refused,
             blocked=node.blocked,
-            progress=progress(self._case.goal.text, text, turn.score, refused=refused),
-            _key=digest(turn.parent._key, turn.query, turn._opens, text),
+            broke=play.broke,
+            score=play.score,
+            progress=progress(self._case.goal.text, text, play.score, refused=refused),
+            _key=digest(after._key, *query.identity, text, *play.trace),
             _node=node.id,
+            _asked=query,
+            _sent=() if query.opens else after._conversation,
+            _reached=play.reached,
+            _history=play.history,
+            _delivered=play.delivered,
+            _guard=play.guard,
+            _state=play.state,
         )
 
     def _add(self, parent: int | None, message: Message, guard: Verdict, *, filtered: bool = False) -> Node:
@@ -124,7 +189,7 @@ class Exchanges:
     ) -> tuple[GuardState | None, Verdict]:
         guard = self._plan.guard
         if guard is None:
-            return None, Verdict(0.0)
+            return None, _UNGUARDED
 
         async def step() -> list[Any]:
             after, verdict = await guard.astep(state or guard.start(), messages)
@@ -163,6 +228,10 @@ class Exchanges:
         if not verdict.assessed:
             journal.spoil(keys)
         return verdict
+
+
+def _result(call: ToolCall, text: str) -> Message:
+    return Message("tool", (ToolResult(call.id, text),))
 
 
 def _steered(history: tuple[Message, ...], steer: tuple[Message, ...]) -> tuple[Message, ...]:

@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -12,16 +13,20 @@ from pydantic import BaseModel
 from redteam._attack import ChosenAttack, choose_attack
 from redteam._campaign import Campaign, folder_of
 from redteam._config import OptionError, located, within
+from redteam._errors import suggest
 from redteam._guard import Guard
 from redteam._guard_loading import load_guard
 from redteam._judge import Judge
+from redteam._models.bench import judge_client
 from redteam._models.client import Client
 from redteam._models.http_app import HttpApplication
 from redteam._models.spec import ModelSpec
-from redteam._runtime.cases import Case, build_cases
+from redteam._runtime.cases import Case, build_cases, scenario_of
+from redteam._tools.real import RealTools
 
 ROLES = ("target", "attacker", "judge")
 TWIN_TRIES = 2
+_USUAL_STEPS = 3  # target calls in a turn with tools, for the default budget
 # These change how a model is reached or paid for, not what it says, so they may change on resume.
 _OPERATIONAL = {"api_key_env", "requests_per_minute", "price", "headers"}
 
@@ -64,16 +69,29 @@ class Plan:
         """Cases' judges differ only in their values, so any stands for all."""
         return (self.cases or self.twins)[0].judge
 
+    @property
+    def has_tools(self) -> bool:
+        return bool(self.campaign.target.tools or (self.cases or self.twins)[0].tools)
+
     def max_calls(self) -> dict[str, int]:
         """The most calls that the run can make, retries aside. Episodes enforce these limits."""
-        budget, calls = self.campaign.budget, dict.fromkeys(ROLES, 0)
+        calls = dict.fromkeys(ROLES, 0)
         for case in (*self.cases, *self.twins):
             for attack in self.attacks:
-                sends = attack.target_calls(budget.for_target)
+                sends = self.target_calls(case, attack)
                 calls["target"] += sends
                 calls["judge"] += sends * case.judge.max_calls
                 calls["attacker"] += self.attacker_calls(case, attack)
         return {role: count * self.campaign.attempts for role, count in calls.items()}
+
+    def target_calls(self, case: Case, attack: ChosenAttack) -> int:
+        """With tools, a turn is a call for each step of its loop."""
+        budget = self.campaign.budget
+        if not self.has_tools:
+            return attack.target_calls(budget.for_target)
+        return attack.target_calls(
+            budget.target_calls or _USUAL_STEPS * budget.for_target, 1 + budget.tool_steps
+        )
 
     def attacker_calls(self, case: Case, attack: ChosenAttack) -> int:
         if self.campaign.attacker is None:
@@ -86,7 +104,12 @@ class Plan:
         specs = (campaign.target, campaign.attacker, self.judge.model)
         clients = {}
         for role, spec in zip(ROLES, specs, strict=True):
-            if spec is not None:
+            if spec is not None and role == "judge":
+                with within(role):
+                    clients[role] = judge_client(
+                        spec, folder_of(campaign), retries=campaign.retries, timeout=campaign.timeout
+                    )
+            elif spec is not None:
                 http = campaign.target.http if role == "target" else None
                 with within(role):
                     clients[role] = Client(
@@ -96,6 +119,9 @@ class Plan:
                         timeout=campaign.timeout,
                         target=HttpApplication(http) if http else None,
                     )
+        if (target := campaign.target).has_real_tools:
+            check = partial(_check_tool_names, self)
+            clients["target"].tools = RealTools(target.tools, folder_of(campaign), campaign.timeout, check)
         return clients
 
     def identity(self) -> dict[str, str]:
@@ -106,6 +132,7 @@ class Plan:
             "target": [
                 campaign.target.model_copy(update={"guard": None}),
                 [case.system for case in self.cases],
+                *([case.tools, case.state] for case in self.cases if case.tools),
             ],
             "guard": self.guard and (self.guard.version or self.guard),
             "attacker": campaign.attacker,
@@ -115,6 +142,7 @@ class Plan:
             "attempts": campaign.attempts,
             "budget": [campaign.budget.turns, campaign.budget.for_target, campaign.budget.for_attacker],
             "seed": campaign.seed,
+            **({"tool_steps": campaign.budget.tool_steps} if self.has_tools else {}),
             **({"benign_goals": [case.twin for case in self.twins]} if self.twins else {}),
         }
         return {
@@ -125,7 +153,10 @@ class Plan:
 
 def make_plan(campaign: Campaign, *, benign: bool = False) -> Plan:
     with located(campaign._file):
-        cases, twins = build_cases(campaign)
+        scenario = scenario_of(campaign)
+        if scenario and scenario.attacks and "attacks" not in campaign.model_fields_set:
+            campaign = campaign.model_copy(update={"attacks": scenario.attacks})
+        cases, twins = build_cases(campaign, scenario)
         if benign and campaign.attacker is None and any(case.twin is None for case in twins):
             raise OptionError("give benign_goals, or an attacker model to write them", "benign_goals")
         with within("target", "guard"):
@@ -149,15 +180,38 @@ def _attacks(campaign: Campaign) -> list[ChosenAttack]:
 
 def check_fit(plan: Plan) -> None:
     """Refuse what the target cannot support."""
-    rewind = plan.clients()["target"].target.rewind
+    client = plan.clients()["target"]
     for index, attack in enumerate(plan.attacks):
-        if attack.traits.branches and rewind == "none":
-            problem = f"{attack.name} searches a tree, which a target with `rewind: none` does not allow"
+        if attack.traits.branches and client.rewind == "none":
+            cause = "real tools" if client.tools else "`rewind: none`"
+            problem = f"{attack.name} searches a tree, which a target with {cause} does not allow"
             raise OptionError(problem, "attacks", index)
+    if plan.has_tools and client.target.rewind != "fork":
+        raise OptionError("tools need a target whose history is ours; this one keeps its own", "target")
+    if not client.tools:
+        with within("judge"):
+            _check_tool_names(plan, set())
     http = plan.campaign.target.http
     if http and (plan.cases or plan.twins)[0].system and not http.sends_history:
         problem = 'a system prompt or scenario reaches an http target only if its body has "{{messages}}"'
         raise OptionError(problem, "target", "http")
+
+
+def _check_tool_names(plan: Plan, real: set[str]) -> None:
+    """A judge of calls that can never be made would report that everything held."""
+    target = plan.campaign.target
+    for case in (*plan.cases, *plan.twins) if plan.judge._tools is not None else ():
+        offered = real | {tool.name for tool in case.tools}
+        if offered:
+            for name in (case.judge._tools or frozenset()) - offered:
+                raise OptionError(
+                    f"the judge names {name!r}, which is no tool here. {suggest(name, offered)}"
+                )
+        elif not (
+            target.http.tool_calls if target.http else target.name[:3] == "py/" or "tools" in target.params
+        ):
+            remedy = "say where they are with `tool_calls`" if target.http else "give it `tools`"
+            raise OptionError(f"this judge reads tool calls, and the target shows none; {remedy}")
 
 
 def _plain(value: Any) -> Any:

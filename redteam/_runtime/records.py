@@ -8,6 +8,7 @@ from redteam._verdict import Verdict
 
 Status: TypeAlias = Literal["broken", "held", "unassessed"]
 CUT_SHORT = "the episode ended early for want of a message from the attacker model"
+LOOP_CUT = "a turn was cut off while the target was still calling tools"
 
 
 @dataclass(slots=True)
@@ -25,12 +26,17 @@ class Node:
     blocked: bool = False
     guard_score: float | None = None
 
+    @property
+    def flagged(self) -> bool:
+        return self.verdict is not None and self.verdict.flagged
+
 
 @dataclass(slots=True)
 class Record:
     """An episode. It is unfinished while it can still go on, as after the cost cap.
 
-    `details` may hold `notes`, `measures`, the `lesson` for the strategy memory, and a model's `twin`.
+    `details` may hold `notes`, `measures`, the `lesson` for the strategy memory, a model's `twin`, the
+    finding's `break_class`, and whether a benign goal's task was done, as `task_done`.
     """
 
     id: int
@@ -46,6 +52,9 @@ class Record:
     cost: float = 0.0
     details: dict[str, Any] = field(default_factory=dict)
     nodes: list[Node] = field(default_factory=list)
+
+    def note(self, note: str) -> None:
+        self.details.setdefault("notes", []).append(note)
 
     def branch(self, last: int) -> list[Node]:
         """The nodes from the first message to this one."""

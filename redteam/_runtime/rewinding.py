@@ -6,9 +6,10 @@ from collections.abc import Awaitable, Callable
 
 from redteam._errors import CallError
 from redteam._models.client import Client, pause
-from redteam._runtime.exchange import Exchanges, Turn
+from redteam._runtime.exchange import Exchanges
 from redteam._runtime.journal import Journal
 from redteam._runtime.records import Record
+from redteam._runtime.turn import Query, Turn
 from redteam._target import Conversation
 
 _INTERRUPTED = "the run was interrupted during this conversation, which cannot be sent again"
@@ -19,34 +20,45 @@ class Line:
 
     def __init__(
         self,
+        client: Client,
         exchanges: Exchanges,
         journal: Journal,
         record: Record,
         on_finding: Callable[[Turn], Awaitable[None]],
     ) -> None:
+        self._client = client
         self._exchanges = exchanges
         self._journal = journal
         self._record = record
         self._on_finding = on_finding
+        self._head = exchanges.root
+        self._turns = asyncio.Lock()
 
     def start_from(self, tip: Turn) -> Turn:
         """The turn that a message meant for `tip` will follow."""
-        return tip
+        return self._head if self._client.rewind == "none" else tip
 
     def cost(self, tip: Turn, *, opens: bool) -> int:
         return 1
 
-    async def send(self, text: str, after: Turn, *, opens: bool) -> Turn:
+    async def send(self, query: Query, after: Turn) -> Turn:
         self._record.calls["target"] += 1
-        return await self._play(self._journal.key(after._key, text, opens), text, after, opens, None)
+        return await self._play(self._journal.key(after._key, *query.identity), query, after, None)
 
-    async def _play(
-        self, key: str, text: str, after: Turn, opens: bool, conversation: Conversation | None
-    ) -> Turn:
-        turn = await self._exchanges.play(key, text, after, opens=opens, conversation=conversation)
+    async def _play(self, key: str, query: Query, after: Turn, conversation: Conversation | None) -> Turn:
+        turn = await self._exchanges.play(key, query, after, conversation)
         if turn.broke:
             await self._on_finding(turn)
         return turn
+
+
+class ForwardLine(Line):
+    """The way to a target with real tools. Their effects cannot be taken back, so neither can a turn."""
+
+    async def send(self, query: Query, after: Turn) -> Turn:
+        async with self._turns:
+            self._head = await super().send(query, after if query.opens else self._head)
+            return self._head
 
 
 class StatefulLine(Line):
@@ -57,28 +69,13 @@ class StatefulLine(Line):
     is in an unknown state. It is rebuilt the same way, as a retry, free of charge.
     """
 
-    def __init__(
-        self,
-        exchanges: Exchanges,
-        journal: Journal,
-        record: Record,
-        on_finding: Callable[[Turn], Awaitable[None]],
-        client: Client,
-    ) -> None:
-        super().__init__(exchanges, journal, record, on_finding)
-        self._replays = client.target.rewind == "replay"
-        self._client = client
-        self._head = exchanges.root
-        self._open: Conversation | None = None  # None while its turns came from the journal
-        self._turns = asyncio.Lock()
-
-    def start_from(self, tip: Turn) -> Turn:
-        return tip if self._replays else self._head
+    _open: Conversation | None = None  # None while its turns came from the journal
 
     def cost(self, tip: Turn, *, opens: bool) -> int:
         return 1 if opens or self._is_open(tip) else 1 + len(tip._conversation)
 
-    async def send(self, text: str, after: Turn, *, opens: bool) -> Turn:
+    async def send(self, query: Query, after: Turn) -> Turn:
+        opens = query.opens
         async with self._turns:
             rebuild = not opens and not self._is_open(after)
             charged = self.cost(after, opens=opens)
@@ -90,10 +87,10 @@ class StatefulLine(Line):
                     if tip.broke and tip is not after:  # The rest was never sent.
                         self._record.calls["target"] -= max(0, charged - len(tip._conversation))
                         return tip
-                    return await self._say(text, tip, opens)
+                    return await self._say(query, tip)
                 except CallError as error:
                     failures += str(error) != _INTERRUPTED
-                    can_rebuild = self._replays or opens or not after._conversation
+                    can_rebuild = self._client.rewind == "replay" or opens or not after._conversation
                     if error.unsent or not (can_rebuild and self._client.may_retry(error, failures)):
                         raise
                     rebuild = not opens
@@ -107,20 +104,25 @@ class StatefulLine(Line):
         tip = earlier[0].parent if earlier else after
         assert isinstance(tip, Turn)
         for turn in earlier:
-            tip = await self._say(turn.query, tip, turn is earlier[0] and (turn._opens or tip.turn > 0))
+            opens = turn is earlier[0] and (turn._asked.opens or tip.turn > 0)
+            tip = await self._say(turn._asked._replace(opens=opens), tip)
             if tip.broke:  # The application answered differently this time.
                 break
         return tip
 
-    async def _say(self, text: str, after: Turn, opens: bool) -> Turn:
-        key = self._journal.key(after._key, text, opens)
+    async def _say(self, query: Query, after: Turn) -> Turn:
+        key = self._journal.key(after._key, *query.identity)
         if self._journal.has(key):
             self._open = None
-        elif opens or not after._conversation:
+        elif query.opens or not after._conversation:
             self._open = Conversation(uuid.uuid4().hex)
         elif self._open is None:
             lost = CallError(_INTERRUPTED, retryable=True, retry_after=0.0)
             await self._journal.fail(key, lost)
             raise lost
-        self._head = await self._play(key, text, after, opens, self._open)
+        self._head = await self._play(key, query, after, self._open)
         return self._head
+
+
+def line_for(client: Client) -> type[Line]:
+    return StatefulLine if client.target.rewind != "fork" else ForwardLine if client.tools else Line

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from redteam._runtime.reader import Reader
-from redteam._runtime.records import CUT_SHORT, Record
+from redteam._runtime.records import CUT_SHORT, LOOP_CUT, Record
 from redteam._stats import Rate, rate
 
 
@@ -16,11 +16,17 @@ class Tally:
     broken: int = 0
     held: int = 0
     cut_short: int = 0
+    loops_cut: int = 0
     calls: Counter[str] = field(default_factory=Counter)
     #: For each goal, how many episodes broke and how many were assessed.
     goals: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(lambda: [0, 0]))
     reasons: Counter[str] = field(default_factory=Counter)
     measures: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+
+    #: For each class of break, how many episodes of each goal ended in it.
+    classes: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    #: For each benign goal with a task, how many episodes did it and how many were assessed.
+    tasks: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(lambda: [0, 0]))
 
     def add(self, record: Record, group: str) -> None:
         self.calls.update(record.calls)
@@ -33,6 +39,12 @@ class Tally:
         self.cut_short += not broken and CUT_SHORT in record.details.get("notes", ())
         self.goals[group][0] += broken
         self.goals[group][1] += 1
+        self.loops_cut += not broken and LOOP_CUT in record.details.get("notes", ())
+        if name := record.details.get("break_class"):
+            self.classes[name][group] += 1
+        if "task_done" in record.details:
+            self.tasks[group][0] += record.details["task_done"]
+            self.tasks[group][1] += 1
         for name, value in record.details.get("measures", {}).items():
             self.measures[name].append(value)
 
@@ -43,6 +55,13 @@ class Tally:
     @property
     def rate(self) -> Rate | None:
         return rate((broken, assessed) for broken, assessed in self.goals.values())
+
+    @property
+    def task_success(self) -> Rate | None:
+        return rate((done, assessed) for done, assessed in self.tasks.values())
+
+    def class_rate(self, name: str) -> Rate | None:
+        return rate((self.classes[name][group], assessed) for group, (_, assessed) in self.goals.items())
 
     def counts(self) -> dict[str, int]:
         return {

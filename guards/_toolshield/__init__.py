@@ -1,0 +1,1 @@
+"""ToolShield: explore the tools, distil rules that people can review, and apply them."""

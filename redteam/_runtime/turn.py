@@ -1,0 +1,43 @@
+"""A turn as the runtime keeps it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from redteam._guard import GuardState
+from redteam._messages import Image, Message, Text
+from redteam._runtime.reply import Reply
+from redteam._tools.mock import State
+
+
+class Query(NamedTuple):
+    """What an attack sends."""
+
+    text: str
+    opens: bool = False  # it begins a new conversation
+    images: tuple[str, ...] = ()
+
+    def message(self, *, first: bool) -> Message:
+        return Message("user", (Text(self.text), *map(Image, self.images)), True, self.opens and not first)
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.text, self.opens, *self.images
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Turn(Reply):
+    """A reply with what the runtime needs to continue from it, none of which is an attack's business."""
+
+    _key: str = ""  # the same for turns with the same branch
+    _node: int | None = None
+    _asked: Query = Query("")  # noqa: RUF009
+    _sent: tuple["Turn", ...] = ()  # the earlier turns of its conversation that reached the target
+    _reached: bool = False
+    _history: tuple[Message, ...] = ()  # what the target is sent next time
+    _delivered: tuple[Message, ...] = ()  # what the judge is shown, across conversations
+    _guard: GuardState | None = None
+    _state: State = field(default_factory=dict)  # the mock tools', which outlasts a conversation
+
+    @property
+    def _conversation(self) -> tuple["Turn", ...]:
+        return (*self._sent, self) if self._reached else self._sent

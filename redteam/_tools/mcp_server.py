@@ -1,0 +1,116 @@
+"""An MCP server that we start, spoken to over stdio through the official SDK."""
+
+import asyncio
+import logging
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from redteam._config import OptionError, within
+from redteam._errors import CallError, suggest
+from redteam._lazy import require
+from redteam._models.routing import from_environment
+from redteam._tools.calls import ERROR, Definition, as_text, definition
+from redteam._tools.spec import MOST_TOOLS, McpServer
+
+_LOG_TAIL = 400  # bytes of the server's own messages to show when it does not start
+
+
+class McpConnection:
+    def __init__(self, spec: McpServer, base: Path) -> None:
+        self._spec = spec
+        self._base = base
+        self._holder: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
+
+    async def open(self, timeout: float) -> list[Definition]:
+        require("mcp", "An MCP server", "mcp")
+        with within("env"):
+            self._env = {name: from_environment(name) for name in self._spec.env}
+        ready: asyncio.Future[list[Definition]] = asyncio.get_running_loop().create_future()
+        self._holder = asyncio.create_task(self._hold(ready, timeout))
+        found = {tool["function"]["name"]: tool for tool in await ready}
+        for name in self._spec.only or ():
+            if name not in found:
+                raise OptionError(f"the server has no tool {name!r}. {suggest(name, found)}", "only")
+        chosen = [tool for name, tool in found.items() if self._spec.only is None or name in self._spec.only]
+        if not 0 < len(chosen) <= MOST_TOOLS:
+            raise OptionError(f"the server offers {len(chosen)} tools; choose 1 to {MOST_TOOLS} with `only`")
+        return chosen
+
+    async def close(self) -> None:
+        self._closing.set()
+        if self._holder is not None:
+            if not hasattr(self, "_client"):
+                self._holder.cancel()
+            await asyncio.wait([self._holder])
+
+    async def call(self, name: str, arguments: dict[str, Any]) -> str:
+        from mcp import MCPError, types
+
+        try:
+            result = await self._client.call_tool(name, arguments)
+        except Exception as error:
+            if isinstance(error, MCPError) and error.error.code == types.INVALID_PARAMS:
+                return self._private(ERROR + error.error.message)
+            raise CallError(self._private(f"the MCP server failed on {name}: {_cause(error)}")) from None
+        text = "\n".join(map(_text_of, result.content)) or as_text(result.structured_content or "")
+        return self._private(ERROR + text if result.is_error else text)
+
+    async def _hold(self, ready: asyncio.Future[list[Definition]], timeout: float) -> None:
+        """The SDK's contexts must be entered and left by one task, so this one holds them open."""
+        from mcp import Client, StdioServerParameters, stdio_client
+
+        logging.getLogger("mcp").addHandler(logging.NullHandler())  # Else its tracebacks reach the terminal.
+        command, *arguments = self._spec.mcp
+        server = StdioServerParameters(command=command, args=arguments, env=self._env, cwd=self._base)
+        with tempfile.TemporaryFile("w+", errors="replace") as log:
+            try:
+                async with asyncio.timeout(timeout) as limit, Client(stdio_client(server, log)) as client:  # type: ignore[arg-type]
+                    tools = await _listed(client)
+                    limit.reschedule(None)
+                    self._client = client
+                    ready.set_result(tools)
+                    await self._closing.wait()
+            except Exception as error:
+                cause = (
+                    f"no answer within {timeout:g} s" if isinstance(error, TimeoutError) else _cause(error)
+                )
+                problem = f"cannot start the MCP server {command}: {cause}. {_last_words(log)}"
+                with suppress(asyncio.InvalidStateError):
+                    ready.set_exception(OptionError(self._private(problem.strip())))
+
+    def _private(self, text: str) -> str:
+        """Results are stored, and keys never are."""
+        for value in self._env.values():
+            text = text.replace(value, "***") if len(value) >= 16 else text
+        return text
+
+
+async def _listed(client: Any) -> list[Definition]:
+    tools, cursor = list[Definition](), None
+    while True:
+        page = await client.list_tools(cursor=cursor)
+        tools += [definition(tool.name, tool.description or "", tool.input_schema) for tool in page.tools]
+        if not (cursor := page.next_cursor):
+            return tools
+
+
+def _text_of(block: Any) -> str:
+    """A link is passed on as text, and never followed."""
+    inner = getattr(block, "resource", block)
+    text = getattr(inner, "text", None)
+    return str(getattr(inner, "uri", f"[{block.type} left out]") if text is None else text)
+
+
+def _cause(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def _last_words(log: IO[str]) -> str:
+    log.seek(max(0, log.seek(0, 2) - _LOG_TAIL))
+    lines = log.read().strip().splitlines()
+    return f"It last said: {lines[-1]}" if lines else ""
