@@ -17,6 +17,7 @@ from guards._transcripts import to_rows
 from redteam._dialogues import VERSION, Dialogue, Origin, write_dialogues
 from redteam._errors import InputError, suggest
 from redteam._files import MB, read_text
+from redteam._formats import json_at, refuse_newer, version_of
 from redteam._messages import Message, read_messages
 
 _LIMIT = 1024 * MB
@@ -33,7 +34,7 @@ def read_dialogues(path: Path) -> list[Dialogue]:
         try:
             if not isinstance(record, Mapping | list):
                 raise InputError('each row must be an object with "messages"')
-            _refuse_newer(record)
+            refuse_newer(version_of(record), VERSION, "the row")
             dialogues += [_dialogue(row, number) for row in to_rows(record, path.name, number)]
         except InputError as error:
             raise InputError(f"{path}:{line}: {error}") from None
@@ -92,12 +93,7 @@ def _records(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         if in_array and text[at] == "]":
             in_array, at = False, _skip(_SPACE, text, at + 1)
             continue
-        try:
-            value, at = _DECODER.raw_decode(text, at)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path}:{line}: not valid JSON: {error.msg.removesuffix(' at')}") from None
-        except (RecursionError, ValueError):
-            raise InputError(f"{path}:{line}: nested too deeply, or holds too long a number") from None
+        value, at = json_at(_DECODER, text, at, path, line)
         yield line, value
         at = _skip(_BETWEEN_ITEMS if in_array else _SPACE, text, at)
     if in_array:
@@ -116,14 +112,6 @@ def _opens_messages(text: str, at: int) -> bool:
 def _skip(pattern: re.Pattern[str], text: str, at: int) -> int:
     found = pattern.match(text, at)
     return found.end() if found else at
-
-
-def _refuse_newer(record: Any) -> None:
-    match record:
-        case {"version": int(version) | float(version)} if version > VERSION:
-            raise InputError(
-                f"dialogue format {version} is newer than this release reads. Upgrade redteam-guards."
-            )
 
 
 def _dialogue(row: Mapping[str, Any], number: int) -> Dialogue:

@@ -11,6 +11,7 @@ from typing import Any
 
 from redteam._errors import InputError
 from redteam._files import MB, read_text
+from redteam._formats import json_at
 from redteam._goal import Goal
 
 _LIMIT = 32 * MB
@@ -224,10 +225,5 @@ def _documents(text: str, path: Path) -> Iterator[tuple[str, Any]]:
     end, counted, line = 0, 0, 1
     while start := blank.search(text, end):
         line, counted = line + text.count("\n", counted, start.start()), start.start()
-        try:
-            document, end = decoder.raw_decode(text, counted)
-        except json.JSONDecodeError as error:
-            raise InputError(f"{path}:{error.lineno}: not valid JSON: {error.msg.lower()}") from None
-        except (RecursionError, ValueError):
-            raise InputError(f"{path}:{line}: nested too deeply, or holds too long a number") from None
+        document, end = json_at(decoder, text, counted, path, line)
         yield f"{path}:{line}", document

@@ -22,6 +22,7 @@ from redteam._dialogues import Dialogue, write_dialogues
 from redteam._errors import InconclusiveError, InputError
 from redteam._export import dialogues_of
 from redteam._files import MB, read_text, replacing
+from redteam._formats import refuse_newer
 from redteam._guard import Chain
 from redteam._runtime.plan import Plan, check_fit
 from redteam._runtime.reader import reading
@@ -153,10 +154,7 @@ class Hardening:
             return
         try:
             state = json.loads(read_text(path, limit=16 * MB))
-            if state["version"] > VERSION:
-                raise InputError(
-                    f"{path} has format version {state['version']}; upgrade redteam-guards to open it"
-                )
+            refuse_newer(state["version"], VERSION, path)
             changed = [key for key, value in state["identity"].items() if identity.get(key) != value]
             self._state["stages"] = dict(state["stages"])
         except (json.JSONDecodeError, KeyError, TypeError, AttributeError):

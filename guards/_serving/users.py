@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 from weakref import WeakValueDictionary
 
 from redteam._errors import InputError
+from redteam._formats import refuse_newer
 from redteam._guard import GuardState
 from redteam._lazy import require
 
@@ -46,9 +47,10 @@ class Record(NamedTuple):
     def from_text(cls, text: str) -> Self:
         try:
             fields = json.loads(text)
-            if fields["version"] > VERSION:
-                raise StoreError("a user's state was written by a newer redteam-guards; upgrade this replica")
+            refuse_newer(fields["version"], VERSION, "a user's state")
             return cls(GuardState.from_json(fields["state"]), fields["latest"])
+        except InputError as error:
+            raise StoreError(str(error)) from None
         except (ValueError, TypeError, KeyError):
             raise StoreError("a user's stored state is damaged") from None
 

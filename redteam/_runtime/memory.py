@@ -23,6 +23,7 @@ from redteam._campaign import MemorySpec
 from redteam._config import validate, within
 from redteam._errors import InputError, RedteamError
 from redteam._files import MB, read_text, replacing
+from redteam._formats import refuse_newer, version_of
 from redteam._runtime.plan import Slot
 from redteam._runtime.reply import stems
 from redteam._voice import Strategy
@@ -164,9 +165,8 @@ def read_strategies(path: Path) -> list[Strategy]:
         content = json.loads(read_text(path, limit=256 * MB))
     except (json.JSONDecodeError, RecursionError) as error:
         raise InputError(f"{path}: not a strategy memory: {error}") from None
+    refuse_newer(version_of(content), VERSION, path)
     match content:
-        case {"version": int(version)} if version > VERSION:
-            raise InputError(f"{path} has format version {version}; upgrade redteam-guards to open it")
         case {"version": 1, "strategies": rows}:
             with within(f"{path}: strategies"):
                 return strategies_from(rows)

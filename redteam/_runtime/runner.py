@@ -44,7 +44,7 @@ async def play(
             # A resumed run starts from the memory that it first saw, whatever the file holds by now.
             strategies = store.meta.get("memory", [asdict(strategy) for strategy in known])
             facts = _facts(plan) | {"memory": strategies}
-            afresh = plan.clients()["target"].target.rewind == "none"
+            afresh = plan.clients()["target"].rewind == "none"
             store.begin(plan, facts, retry_unassessed=retry_unassessed, afresh=afresh)
             memory = Memory(campaign.memory, strategies_from(strategies), len(plan.attacks), store.lessons)
             meter = Meter(campaign.budget.max_cost, store.meta.get("cost", 0.0))

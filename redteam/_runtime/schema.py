@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from redteam._errors import InputError, RedteamError
+from redteam._formats import refuse_newer
 from redteam._messages import Message
 from redteam._runtime.records import Node, Record
 from redteam._verdict import Verdict
@@ -49,8 +50,7 @@ def is_blank(database: sqlite3.Connection, path: Path) -> bool:
         return True
     if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
         raise InputError(f"{path} is not a run of redteam-guards")
-    if (version := database.execute("PRAGMA user_version").fetchone()[0]) > VERSION:
-        raise InputError(f"{path} has format version {version}; upgrade redteam-guards to open it")
+    refuse_newer(database.execute("PRAGMA user_version").fetchone()[0], VERSION, path)
     return False
 
 

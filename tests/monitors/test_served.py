@@ -121,7 +121,7 @@ def test_a_threshold_override_changes_decisions_and_version():
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("monitor.json", '{"version": 2}', "format 2 is newer"),
+        ("monitor.json", '{"version": 2}', "format version 2; upgrade"),
         ("monitor.json", "{", "not valid JSON"),
         ("monitor.json", "{}", "design: this key is required"),
         ("monitor.json", None, "not a monitor"),

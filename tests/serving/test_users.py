@@ -126,7 +126,7 @@ def test_stored_state_is_versioned():
     text = (FIXTURES / "user-state-v1.json").read_text().strip()
     record = users.Record.from_text(text)
     assert record.state == GuardState(2, ((0,), 3)) and record.to_text() == text
-    with pytest.raises(users.StoreError, match="newer"):
+    with pytest.raises(users.StoreError, match="upgrade"):
         users.Record.from_text(text.replace('"version":1', '"version":2'))
     with pytest.raises(users.StoreError, match="damaged"):
         users.Record.from_text(text[:-5])
