@@ -105,7 +105,7 @@ def _gather(options: object, folder: Path, files: set[Path], variables: set[str]
     """Goes by values, not by keys, so that it finds what a plugin's options name too."""
     for key, text in _texts(options, ""):
         variables.update(_VARIABLE.findall(text))
-        if key == "api_key_env":
+        if key in ("api_key_env", "env"):
             variables.add(text)
         for path in set(_files_named(text, folder)) - files:
             files.add(path)
@@ -130,7 +130,8 @@ def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:
 def _files_named(text: str, folder: Path) -> Iterator[Path]:
     """For a relative path, also as in py/FILE.py:FUNCTION or hf/FOLDER. A script comes with its neighbours."""
     bare = re.sub(r"^(py|hf)/", "", text)
-    for name in {text, bare, bare.rpartition(":")[0]}:
+    home = bare.rpartition(":")[0]
+    for name in {text, bare, home, home and f"{home}.py"}:
         path = Path(os.path.normpath(folder / name))
         if os.path.isabs(name) or folder.is_relative_to(path):
             continue
