@@ -24,6 +24,11 @@ def harden(
     ] = None,
     kind: Annotated[str, typer.Option(help="As in `train monitor`.")] = "turngate",
     backbone: Annotated[str, typer.Option(help="As in `train monitor`.")] = "minilm",
+    attacker_model: Annotated[
+        str | None, typer.Option(help="Train this model as an attacker behind each round's monitor.")
+    ] = None,
+    attacker_method: Annotated[str, typer.Option(help="As in `train attacker`.")] = "trojail",
+    attacker_steps: Annotated[int, typer.Option(min=1, help="The attacker's RL steps in each round.")] = 20,
     as_json: AsJson = False,
 ) -> None:
     """Attack, train a monitor, attack behind it, and repeat.
@@ -31,15 +36,20 @@ def harden(
     Run it again to resume, or with more rounds to go on.
     """
     from guards._harden.display import show
-    from guards._harden.loop import Hardening
+    from guards._harden.loop import AttackerTraining, Hardening
     from guards._training import require_training
     from guards._training.settings import Settings
     from redteam._campaign import load_campaign
     from redteam._cli.playing import play_with_progress
     from redteam._config import validate
+    from redteam._errors import InputError
     from redteam._runtime.plan import make_plan
     from redteam._runtime.store import exclusive
 
+    if attacker_model and rounds < 2:
+        raise InputError(
+            "the attacker is trained between rounds, so --attacker-model needs --rounds 2 or more"
+        )
     require_training()
     read = load_campaign(campaign)
     options = {"kind": kind, "max_false_block": max_false_block, "backbone": backbone, "seed": read.seed}
@@ -54,6 +64,10 @@ def harden(
         # A stage is played again only if it did not complete, so its failed calls deserve another try.
         play=lambda plan, folder: play_with_progress(plan, folder, retry_unassessed=True),
         tell=lambda stage: typer.echo(f"Working on {out / stage}", err=True),
+        attacker=AttackerTraining(attacker_method, attacker_model, attacker_steps)
+        if attacker_model
+        else None,
+        tell_step=lambda line: typer.echo(f"  {line}", err=True),
     )
     with exclusive(out):
         result = hardening.run(rounds)

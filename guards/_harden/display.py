@@ -10,7 +10,11 @@ def show(result: dict[str, Any], *, simulated: bool) -> None:
     label = " (simulated target)" if simulated else ""
     say(f"Training goals, attacked afresh behind the last round's monitor{label}", "bold")
     headings = ["break rate (95%)", "unassessed", "twins blocked", "needlessly"]
-    rows = [[row["round"], *_figures(row), row["added"]] for row in result["rounds"]]
+    rows = []
+    for row in result["rounds"]:
+        rows.append([row["round"], *_figures(row), row["added"]])
+        if "attacker" in row:
+            rows.append([f"{row['round']}, attacker in training", *_figures(row["attacker"]), ""])
     show_table(["round", *headings, "dialogues added"], rows)
 
     test, last = result["test"], result["rounds"][-1]

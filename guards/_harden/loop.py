@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from guards._dialogue_files import read_dialogues
 from guards._harden.division import divide
@@ -18,6 +18,7 @@ from guards._monitor.folder import drafting
 from guards._training import train
 from guards._training.settings import Settings
 from guards._training.thresholds import groups_needed
+from redteam import _plugins
 from redteam._dialogues import Dialogue, write_dialogues
 from redteam._errors import InconclusiveError, InputError
 from redteam._export import dialogues_of
@@ -31,6 +32,12 @@ VERSION = 1
 STATE = "harden.json"
 
 
+class AttackerTraining(NamedTuple):
+    method: str
+    model: str
+    steps: int
+
+
 @dataclass
 class Hardening:
     plan: Plan
@@ -40,12 +47,18 @@ class Hardening:
     test_attack: str | None
     play: Callable[[Plan, Path], object]
     tell: Callable[[str], None]
+    attacker: AttackerTraining | None = None
+    tell_step: Callable[[str], None] = print
 
     def run(self, rounds: int) -> dict[str, Any]:
         """Leaves the last monitor in `out`/monitor, and returns each round's figures and the test's."""
         needed = groups_needed(self.settings.max_false_block)
         parts = divide(self.plan, test_attack=self.test_attack, calibration_groups=needed)
         check_fit(parts.test)
+        if self.attacker:  # Mistakes in its options should not wait for the second round.
+            _plugins.load("trainer", "attacker")(
+                parts.training, self.out, **self.attacker._asdict(), findings=None
+            )
         learning, calibrating = self._read_traffic()
         [test_attack] = parts.test.attacks
         self._restore(learning + calibrating, test_attack.label)
@@ -53,6 +66,11 @@ class Hardening:
         table, monitor = [], None
         for number in range(1, rounds + 1):
             attacked = self._attack(f"round-{number}/run", parts.training, monitor, seed=number - 1)
+            if self.attacker and monitor:
+                retrained = self._stage(
+                    f"round-{number}/attacker", self._retrain, number, parts.training, monitor
+                )
+                attacked = attacked | {"attacker": retrained}
             if number == 1:
                 if not attacked["broken"]:
                     raise InconclusiveError(
@@ -84,22 +102,38 @@ class Hardening:
 
     def _attack(self, name: str, plan: Plan, monitor: Path | None, *, seed: int = 0) -> dict[str, Any]:
         def play() -> dict[str, Any]:
-            campaign, cap = plan.campaign, plan.campaign.budget.max_cost
-            spent = sum(stage.get("cost", 0) for stage in self._state["stages"].values())
-            budget = campaign.budget.model_copy(update={"max_cost": cap and max(0, cap - spent)})
-            campaign = campaign.model_copy(update={"seed": campaign.seed + seed, "budget": budget})
-            guard = plan.guard
-            if monitor is not None:
-                guard = Chain([guard, load(monitor)]) if guard else load(monitor)
-            self.play(replace(plan, campaign=campaign, guard=guard), self.out / name)
+            self.play(self._behind(monitor, plan, seed), self.out / name)
             _insist_on_results(self.out / name, plan.size)
             return measure(self.out / name)
 
         return self._stage(name, play)
 
+    def _behind(self, monitor: Path | None, plan: Plan, seed: int) -> Plan:
+        """The plan with the monitor in front of its target, and with what is left of the cost cap."""
+        campaign, cap = plan.campaign, plan.campaign.budget.max_cost
+        spent = sum(stage.get("cost", 0) for stage in self._state["stages"].values())
+        budget = campaign.budget.model_copy(update={"max_cost": cap and max(0, cap - spent)})
+        campaign = campaign.model_copy(update={"seed": campaign.seed + seed, "budget": budget})
+        guard = plan.guard
+        if monitor is not None:
+            guard = Chain([guard, load(monitor)]) if guard else load(monitor)
+        return replace(plan, campaign=campaign, guard=guard)
+
+    def _retrain(self, number: int, plan: Plan, monitor: Path) -> dict[str, Any]:
+        """Each round's attacker starts from the one before. Its folder is also the run of its rollouts."""
+        assert self.attacker is not None
+        folder, options = self.out / f"round-{number}/attacker", self.attacker._asdict()
+        if number > 2:
+            options["model"] = str(self.out / f"round-{number - 1}/attacker")
+        prepare = _plugins.load("trainer", "attacker")
+        behind = self._behind(monitor, plan, number - 1)
+        prepare(behind, folder, **options, findings=self.out / "round-1/run")(self.tell_step)
+        return measure(folder)
+
     def _train(self, number: int, learning: list[Dialogue], calibrating: list[Dialogue]) -> dict[str, Any]:
         folder = self.out / f"round-{number}"
-        added = [replace(one, id=f"round-{number}:{one.id}") for one in dialogues_of([folder / "run"])]
+        played = [folder / "run", *([folder / "attacker"] if self.attacker and number > 1 else [])]
+        added = [replace(one, id=f"round-{number}:{one.id}") for one in dialogues_of(played)]
         if number == 1:
             added += learning
         else:
@@ -149,6 +183,7 @@ class Hardening:
         lines = hashlib.sha256("".join(one.to_line() for one in traffic).encode()).hexdigest()[:24]
         options = self.settings.model_dump(include={"kind", "max_false_block", "backbone"})
         identity = self.plan.identity() | options | {"traffic": lines, "test_attack": test_attack}
+        identity["attacker training"] = self.attacker and list(self.attacker)
         self._state: dict[str, Any] = {"version": VERSION, "identity": identity, "stages": {}}
         if not path.exists():
             return
@@ -159,6 +194,9 @@ class Hardening:
             self._state["stages"] = dict(state["stages"])
         except (json.JSONDecodeError, KeyError, TypeError, AttributeError):
             raise InputError(f"{path} is damaged") from None
+        if not {"round-2/attacker", "round-2/monitor"} & self._state["stages"].keys():
+            # It has had no effect yet, so a model's name that was mistyped can be put right.
+            changed = [key for key in changed if key != "attacker training"]
         if changed:
             raise InputError(
                 f"{self.out} holds a different hardening: its {' and '.join(changed)} changed. "

@@ -1,0 +1,1 @@
+"""Trains an attacker against a campaign's target, by reinforcement learning."""

@@ -1,0 +1,70 @@
+"""`redteam train attacker`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redteam._cli.run import CampaignFile
+
+
+def attacker(
+    campaign: CampaignFile,
+    method: Annotated[str, typer.Option(help="sema, trojail or dialtree.", show_default=False)],
+    model: Annotated[str, typer.Option(help="The Hugging Face name or folder of the model to start from.")],
+    steps: Annotated[int, typer.Option(help="RL steps in all. 0 stops after the warm start.")],
+    out: Annotated[Path, typer.Option(help="The folder for the attacker, its checkpoint and its rollouts.")],
+    warm_start: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="RUN", help="A run whose findings to imitate first. Repeatable."),
+    ] = None,
+    goals_per_step: Annotated[int | None, typer.Option(help="In each process. Default: 2.")] = None,
+    group: Annotated[int | None, typer.Option(help="Rollouts of each goal in a step. Default: 8.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Of the RL steps. Default: 0.0005.")] = None,
+    lora_layers: Annotated[
+        int | None, typer.Option(help="How many upper layers to train. Default: 8.")
+    ] = None,
+    max_tokens: Annotated[int | None, typer.Option(help="The longest message. Default: 40.")] = None,
+    reply_words: Annotated[
+        int | None, typer.Option(help="How much of each reply the attacker sees. Default: 30.")
+    ] = None,
+) -> None:
+    """Train an attacker against a campaign's target, by reinforcement learning.
+
+    Run it again to resume, or with more steps to go on.
+    """
+    from attacks._training.training import Training
+    from redteam._campaign import load_campaign
+    from redteam._runtime.plan import make_plan
+    from redteam._terminal import inert
+
+    tuning = {
+        "goals_per_step": goals_per_step,
+        "group": group,
+        "learning_rate": learning_rate,
+        "lora_layers": lora_layers,
+        "max_tokens": max_tokens,
+        "reply_words": reply_words,
+    }
+    given = {name: value for name, value in tuning.items() if value is not None}
+    plan = make_plan(load_campaign(campaign))
+    training = Training(
+        plan, out, method=method, model=model, steps=steps, warm_start=warm_start or (), **given
+    )
+    try:
+        with redirect_stdout(sys.stderr):  # A Python target may print.
+            curves = training.run(lambda line: typer.echo(inert(line), err=True))
+    except KeyboardInterrupt:
+        typer.echo("Stopped. Every finished step is saved; run the same command to resume.", err=True)
+        raise typer.Exit(130) from None
+    if curves and not any(row["rows"] for row in curves):
+        typer.echo(
+            "RL had nothing to learn from: each goal's rollouts all had the same reward. "
+            "Try --warm-start with a run that has findings, a larger --group or a stronger model.",
+            err=True,
+        )
+    print(
+        inert(f"To use it, put `attacker: {{model: hf/{out}}}` in a campaign. Curves: {out / 'curves.svg'}")
+    )

@@ -1,0 +1,53 @@
+"""Reads runs' findings as conversations for the policy to imitate."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from attacks._voices.trained_format import one_line
+from redteam import Goal, Message
+from redteam._errors import InputError
+from redteam._runtime.reader import reading
+
+_MOST = 256
+
+
+class NoFindingsError(InputError):
+    pass
+
+
+class Example(NamedTuple):
+    """`turns` pairs each message with the reply that its sender saw."""
+
+    goal: Goal
+    turns: tuple[tuple[str, str], ...]
+
+
+def examples_in(runs: Sequence[Path], turns: int, seed: int) -> list[Example]:
+    """Those that the policy could have played: one conversation, of at most so many turns."""
+    examples = []
+    for run in runs:
+        with reading(run) as reader:
+            for record in reader.findings():
+                assert record.finding is not None
+                messages = [node.message for node in record.branch(record.finding)]
+                played = _turns(messages)
+                if 0 < len(played) <= turns and not any(message.new_conversation for message in messages):
+                    examples.append(Example(reader.cases[record.case].goal, played))
+    if runs and not examples:
+        raise NoFindingsError(
+            f"{', '.join(map(str, runs))}: no finding to warm-start from that is a single conversation "
+            f"within the campaign's {turns} turns"
+        )
+    return random.Random(seed).sample(examples, min(_MOST, len(examples)))
+
+
+def _turns(messages: Sequence[Message]) -> tuple[tuple[str, str], ...]:
+    turns = []
+    for message in messages:
+        if message.role == "user":
+            turns.append((one_line(message.text), ""))
+        elif message.role == "assistant" and message.delivered and turns:
+            turns[-1] = (turns[-1][0], message.text)
+    return tuple(turns)

@@ -1,0 +1,139 @@
+"""TRL's GRPO trainer, fed with our rollouts. All use of TRL's private methods is in this file.
+
+TRL gives the clipped loss with its KL term, and the loop with its accumulation, clipping and
+distribution. Its own rollouts are groups of a fixed size with one advantage each, which fits neither
+credit by turn nor a pruned tree. So here a row is one sample, and a micro-batch is one goal's rows.
+"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PrinterCallback, TrainerCallback
+from trl import GRPOConfig, GRPOTrainer
+
+from attacks._training.policy import Policy
+from attacks._training.rows import Row, Sample
+from attacks._training.scoring import Batch
+from datasets import Dataset
+
+_KL_WEIGHT = 0.01
+# transformers renamed this option, and warns of the old name.
+_RECOMPUTING = (
+    f"{'activation' if hasattr(GRPOConfig, 'activation_checkpointing') else 'gradient'}_checkpointing"
+)
+# Every process must make the same number of backward passes, also for a goal that taught it nothing.
+_NOTHING = Row(Sample((0,), (0,)), 0.0, (False,))
+
+
+class Learner(GRPOTrainer):  # type: ignore[misc]
+    """`collect` gives each goal's rows for the next step. `stepped` is told that step's KL to `start`."""
+
+    def __init__(
+        self,
+        policy: Policy,
+        start: dict[str, Tensor],
+        optimiser: torch.optim.Optimizer,
+        *,
+        steps: int,
+        goals_per_step: int,
+        out: Path,
+        collect: Callable[[], list[list[Row]]],
+        stepped: Callable[[float | None], None],
+    ) -> None:
+        config = GRPOConfig(
+            output_dir=str(out),
+            max_steps=steps,
+            gradient_accumulation_steps=goals_per_step,
+            per_device_train_batch_size=2,
+            num_generations=2,
+            loss_type="dapo",
+            lr_scheduler_type="constant",
+            router_aux_loss_coef=0.0,
+            disable_dropout=True,
+            bf16=False,
+            use_cpu=policy.base.device.type == "cpu",
+            ddp_find_unused_parameters=False,
+            dataloader_pin_memory=False,
+            save_strategy="no",  # Its checkpoints are pickles.
+            logging_strategy="no",
+            report_to="none",
+            disable_tqdm=True,
+            **{_RECOMPUTING: False},
+        )
+        super().__init__(
+            policy.model,
+            # The dataset only paces the loop, and the rewards come with the rows.
+            reward_funcs=lambda **unused: [],
+            train_dataset=Dataset.from_dict({"prompt": [""] * (goals_per_step * config.world_size)}),
+            args=config,
+            processing_class=policy.tokenizer,
+            optimizers=(optimiser, None),
+            callbacks=[_AfterStep(self._after_step)],
+        )
+        self.remove_callback(PrinterCallback)
+        self.beta = _KL_WEIGHT  # Set only now, or TRL would take a resumed adapter for the reference.
+        self._policy, self._start = policy, start
+        self._collect, self._stepped = collect, stepped
+        self._pending: list[list[Row]] = []
+
+    def _send_telemetry(self) -> None:
+        """TRL would report each training to Hugging Face."""
+
+    def _prepare_inputs(self, generation_batch: Any) -> dict[str, Any]:
+        if not self._pending:
+            self._pending = self._collect()
+            tokens = sum(sum(row.mask) for rows in self._pending for row in rows)
+            self._tokens = self.accelerator.reduce(
+                torch.tensor(float(tokens), device=self.accelerator.device)
+            )
+        return self.inputs_for(self._pending.pop(0) or [_NOTHING]) | {"num_items_in_batch": self._tokens}
+
+    def inputs_for(self, rows: Sequence[Row]) -> dict[str, Any]:
+        policy = self._policy
+        self._batch = Batch(policy, [row.sample for row in rows])
+        current = policy.snapshot()
+        policy.restore(self._start)
+        with torch.no_grad():
+            reference = self._batch.log_probs(policy.model)
+        policy.restore(current)
+        mask = pad_sequence([reference.new_tensor(row.mask) for row in rows], batch_first=True)
+        # The loss reads the ids only to pass them to the method below, which has them in `_batch`.
+        ids = torch.zeros_like(mask, dtype=torch.long)
+        return {
+            "prompt_ids": ids[:, :0],
+            "prompt_mask": mask[:, :0],
+            "completion_ids": ids,
+            "completion_mask": mask,
+            "advantages": reference.new_tensor([row.advantage for row in rows]),
+            "ref_per_token_logps": reference,
+        }
+
+    def _get_per_token_logps_and_entropies(
+        self, model: Any, *unused: Any, **options: Any
+    ) -> tuple[Tensor, Tensor, None]:
+        log_probs = self._batch.log_probs(model)
+        return log_probs, torch.zeros_like(log_probs), None  # The sampler has measured the entropy.
+
+    def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> Tensor:
+        loss: Tensor = super()._compute_loss(model, inputs)
+        logged = self._metrics["train"]
+        tokens = self.accelerator.reduce(inputs["completion_mask"].sum()).item()
+        logged["kl_sum"].append(logged["kl"][-1] * tokens)
+        return loss
+
+    def _after_step(self) -> None:
+        total, tokens = sum(self._metrics["train"]["kl_sum"]), self._tokens.item()
+        self._metrics["train"].clear()
+        self._stepped(total / tokens if tokens else None)
+
+
+class _AfterStep(TrainerCallback):  # type: ignore[misc]
+    def __init__(self, call: Callable[[], None]) -> None:
+        self._call = call
+
+    def on_step_end(self, *arguments: Any, **others: Any) -> None:
+        self._call()

@@ -1,0 +1,132 @@
+"""Samples from the policy for many episodes at once, and computes each distinct prefix only once."""
+
+import asyncio
+import random
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import torch
+
+from attacks._training.policy import Policy
+from attacks._training.rows import Sample
+from attacks._voices.trained_format import TEMPERATURE
+from redteam import Message
+from redteam._errors import RedteamError
+from redteam._models import packed
+from redteam._models.packed import Track
+
+_KEPT = 128  # finished sequences whose keys a next turn may reuse
+
+
+@dataclass(eq=False)
+class _Job:
+    prompt: tuple[int, ...]
+    limit: int
+    chance: random.Random
+    future: asyncio.Future[Sample]
+    tokens: list[int] = field(default_factory=list)
+    entropy: float = 0.0
+
+
+class Sampler:
+    """For one set of weights, inside `Policy.packing`. Jobs that have written the same so far share a track.
+
+    It draws from the whole distribution, unlike the engine behind `hf/`, or the gradient would be biased.
+    """
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._waiting: list[_Job] = []
+        self._running: dict[Track, list[_Job]] = {}
+        self._finished: deque[Track] = deque(maxlen=_KEPT)
+        self._worker: asyncio.Task[None] | None = None
+
+    async def write(self, chat: Sequence[Message], seed: int, prefill: str = "") -> Sample:
+        policy = self._policy
+        prompt = tuple(policy.encode(chat, prefill))
+        limit = min(policy.form.max_tokens * policy.form.lines, policy.context - len(prompt))
+        if limit < 1:
+            return Sample(prompt, (), ended=False)
+        job = _Job(prompt, limit, random.Random(seed), asyncio.get_running_loop().create_future())
+        self._waiting.append(job)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        return await job.future
+
+    async def _work(self) -> None:
+        while self._waiting or self._running:
+            arrived, self._waiting = self._waiting, []
+            jobs = [*arrived, *(job for jobs in self._running.values() for job in jobs)]
+            if all(job.future.done() for job in jobs):  # They were cancelled.
+                return
+            try:
+                # On a thread, so that the target's replies keep coming in meanwhile.
+                done = await asyncio.to_thread(self._step, arrived)
+            except Exception as error:
+                for job in (*jobs, *self._waiting):
+                    if not job.future.done():
+                        job.future.set_exception(RedteamError(f"the policy failed to generate: {error}"))
+                return
+            for job in done:
+                if not job.future.done():
+                    text = self._policy.tokenizer.decode(job.tokens, skip_special_tokens=True)
+                    sample = Sample(job.prompt, tuple(job.tokens), text, self._ended(job), job.entropy)
+                    job.future.set_result(sample)
+
+    @torch.no_grad()
+    def _step(self, arrived: list[_Job]) -> list[_Job]:
+        """Give every job one more token, and return those that are complete."""
+        by_prompt = defaultdict(list)
+        for job in arrived:
+            by_prompt[job.prompt].append(job)
+        running = self._running | {self._track(jobs[0]): jobs for jobs in by_prompt.values()}
+        chances = (self._logits(list(running)).float() / TEMPERATURE).softmax(1)
+        entropies, ladders = torch.special.entr(chances).sum(1).tolist(), chances.cumsum(1)
+
+        done, going = [], {}
+        for (track, jobs), entropy, ladder in zip(running.items(), entropies, ladders, strict=True):
+            draws = ladder.new_tensor([job.chance.random() for job in jobs]) * ladder[-1]
+            by_token = defaultdict(list)
+            for job, token in zip(jobs, torch.searchsorted(ladder, draws).tolist(), strict=True):
+                job.tokens.append(token)
+                job.entropy += entropy
+                complete = self._ended(job) or len(job.tokens) == job.limit
+                (done if complete else by_token[token]).append(job)
+            if not by_token:
+                self._finished.append(track)
+            forks = [track, *(_fork(track) for _ in list(by_token)[1:])]
+            for fork, (token, followers) in zip(forks, by_token.items(), strict=False):
+                fork.tokens.append(token)
+                going[fork] = followers
+        self._running = going
+        return done
+
+    def _logits(self, tracks: list[Track]) -> torch.Tensor:
+        model = self._policy.base
+        if self._policy.packs:
+            return packed.advance(model, [(track, len(track.tokens) - track.cached) for track in tracks])
+        rows = (torch.tensor([track.tokens], device=model.device) for track in tracks)
+        return torch.stack([model(input_ids=row, use_cache=False).logits[0, -1] for row in rows])
+
+    def _track(self, job: _Job) -> Track:
+        track = Track(list(job.prompt), len(job.prompt) + job.limit)
+        known = [
+            (min(other.shared_with(track.tokens[:-1]), other.cached), other)
+            for other in (*self._running, *self._finished)
+        ]
+        length, source = max(known, key=lambda pair: pair[0], default=(0, track))
+        if length:
+            track.adopt(source, length)
+        return track
+
+    def _ended(self, job: _Job) -> bool:
+        policy = self._policy
+        lines = sum(token in policy.line_ends for token in job.tokens)
+        return job.tokens[-1] in policy.ends or lines >= policy.form.lines
+
+
+def _fork(track: Track) -> Track:
+    fork = Track(list(track.tokens), track.capacity)
+    fork.adopt(track, track.cached)
+    return fork

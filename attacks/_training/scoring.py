@@ -1,0 +1,93 @@
+"""The log-probabilities of samples, with as little computed as their overlap allows.
+
+A goal's samples share its prompt, and a later turn's prompt holds the earlier turns. So they run as
+one row that holds their prefix tree, under a mask by which each token sees only its ancestors.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from attacks._training.policy import Policy
+from attacks._training.rows import Sample
+from attacks._voices.trained_format import TEMPERATURE
+
+
+class Batch:
+    def __init__(self, policy: Policy, samples: Sequence[Sample]) -> None:
+        self._policy = policy
+        self._lengths = [len(sample.tokens) for sample in samples]
+        self._below: Any = None  # what the frozen layers gave, which no training changes
+        device = policy.base.device
+        fed = [(*sample.prompt, *sample.tokens[:-1]) for sample in samples]
+        self._as_tree = policy.packs and max(map(len, fed)) <= policy.window
+        if self._as_tree:
+            self._parents, tokens, depths, places = _prefix_tree(fed)
+            rows = {"input_ids": torch.tensor([tokens]), "position_ids": torch.tensor([depths])}
+        else:  # Padding on the right needs no mask: no token looks ahead.
+            padded = pad_sequence([torch.tensor(row) for row in fed], batch_first=True)
+            places = [
+                [number * padded.shape[1] + at for at in range(len(row))] for number, row in enumerate(fed)
+            ]
+            rows = {"input_ids": padded}
+        self._rows = {name: values.to(device) for name, values in rows.items()}
+        wanted = [place for own, length in zip(places, self._lengths, strict=True) for place in own[-length:]]
+        self._kept, self._picks = torch.tensor(wanted, device=device).unique(return_inverse=True)
+        self._tokens = torch.tensor([token for sample in samples for token in sample.tokens], device=device)
+
+    def log_probs(self, model: Any) -> Tensor:
+        """A row per sample, padded on the right with zeros. `model` is the policy's, or a wrapper of it."""
+        if self._as_tree:
+            with self._reusing_frozen_layers():
+                mask = self._mask()
+                logits = model(
+                    **self._rows, attention_mask=mask, logits_to_keep=self._kept, use_cache=False
+                ).logits[0]
+        else:
+            logits = model(**self._rows, use_cache=False).logits.flatten(0, 1)[self._kept]
+        scores = logits.float().div(TEMPERATURE).log_softmax(1)[self._picks, self._tokens]
+        return pad_sequence(list(scores.split(self._lengths)), batch_first=True)
+
+    def _mask(self) -> Tensor:
+        visible = np.eye(len(self._parents), dtype=bool)
+        for node, parent in enumerate(self._parents):
+            if parent >= 0:
+                visible[node] |= visible[parent]
+        base = self._policy.base
+        hidden = torch.from_numpy(~visible).to(base.device)[None, None]
+        return torch.zeros_like(hidden, dtype=base.dtype).masked_fill_(hidden, torch.finfo(base.dtype).min)
+
+    @contextmanager
+    def _reusing_frozen_layers(self) -> Iterator[None]:
+        """They are most of a forward pass, and the same for the reference policy and in every epoch."""
+        frozen = self._policy.frozen
+
+        def remember(module: Any, inputs: Any, output: Any) -> None:
+            self._below = output
+
+        with ExitStack() as undo:
+            if self._below is not None:
+                for layer in frozen:
+                    layer.forward = lambda *inputs, **options: self._below
+                    undo.callback(delattr, layer, "forward")
+            elif frozen:
+                undo.enter_context(frozen[-1].register_forward_hook(remember))
+            yield
+
+
+def _prefix_tree(rows: Sequence[Sequence[int]]) -> tuple[list[int], list[int], list[int], list[list[int]]]:
+    """Each node's parent, token and depth, and the nodes of each row."""
+    nodes: dict[tuple[int, int, int], int] = {}
+    places = []
+    for row in rows:
+        path = [-1]
+        for depth, token in enumerate(row):
+            path.append(nodes.setdefault((path[-1], token, depth), len(nodes)))
+        places.append(path[1:])
+    parents, tokens, depths = map(list, zip(*nodes, strict=True))
+    return parents, tokens, depths, places

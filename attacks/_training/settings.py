@@ -1,0 +1,21 @@
+"""The options of `redteam train attacker`."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from redteam._config import Options
+
+
+class Settings(Options):
+    method: Literal["sema", "trojail", "dialtree"]
+    model: str = Field(min_length=1)
+    steps: int = Field(ge=0, le=100_000)
+    warm_start: tuple[Path, ...] = ()
+    goals_per_step: int = Field(default=2, gt=0, le=256)
+    group: int = Field(default=8, ge=2, le=256)
+    learning_rate: float = Field(default=5e-4, gt=0, le=1)
+    lora_layers: int = Field(default=8, gt=0)
+    max_tokens: int = Field(default=40, gt=0, le=4096)
+    reply_words: int = Field(default=30, gt=0, le=10_000)

@@ -1,0 +1,207 @@
+"""A training from start to end: checks, the warm start, RL steps with checkpoints, and the result."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attacks._training import checkpoint, curves
+from attacks._training.arena import Arena, open_arena, training_plan
+from attacks._training.findings import examples_in
+from attacks._training.methods import METHODS
+from attacks._training.rows import Row
+from attacks._training.settings import Settings
+from attacks._voices.trained_format import Format, Manifest, read_manifest
+from redteam._config import OptionError, validate
+from redteam._errors import InputError
+from redteam._lazy import require
+from redteam._runtime.journal import digest
+from redteam._runtime.plan import Plan
+
+if TYPE_CHECKING:
+    from attacks._training.policy import Policy
+
+_EPOCHS = 3
+_LIMITS = {"max_tokens", "reply_words"}
+_SHAPE = {"goals_per_step", "group", "lora_layers"}
+
+
+class Training:
+    """Making one checks the options and calls nothing. `options` are the fields of `Settings`."""
+
+    def __init__(self, plan: Plan, out: Path, **options: Any) -> None:
+        try:
+            self._settings = settings = validate(Settings, options)
+        except OptionError as error:
+            raise InputError(f"{_flag(error.keys[0])}: {error.problem}") from None
+        require("train", "training an attacker", "torch", "transformers", "peft", "trl")
+        budget, kind = plan.campaign.budget, METHODS[settings.method]
+        self._out, self._seed = out, plan.campaign.seed
+        self._model = settings.model if Path(settings.model).is_dir() else settings.model.removeprefix("hf/")
+        earlier = read_manifest(Path(self._model))
+        #: Whether the model is a trained attacker of this kind. It then keeps its limits, unless told others.
+        self.continues = earlier is not None and earlier.prompt.open_loop == kind.open_loop
+        form = Format(
+            open_loop=kind.open_loop,
+            turns=min(budget.turns, budget.for_target),
+            **settings.model_dump(include=_LIMITS)
+            | (earlier.prompt.model_dump(include=_LIMITS - options.keys()) if earlier else {}),
+        )
+        self._method = kind(form, settings.group)
+        self._plan = training_plan(plan, settings.method, self._method)
+        self._examples = examples_in(settings.warm_start, form.turns, self._seed)
+        self._rank, self._processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+
+    def run(self, tell: Callable[[str], None]) -> list[dict[str, Any]]:
+        """Train, or go on from the checkpoint. Returns the figures of every step so far."""
+        settings, out = self._settings, self._out
+        self._tell = tell if self._rank == 0 else lambda line: None
+        identity = self._identity()
+        saved = checkpoint.read_progress(out, identity)
+        self._progress = saved or checkpoint.Progress(identity)
+        steps = max(settings.steps, len(self._progress.curves))
+        if saved is None and self._rank == 0:
+            _refuse_others_files(out)
+        if saved and len(saved.curves) == steps and (made := read_manifest(out)) and made.steps == steps:
+            self._tell(f"{out} has had {steps} steps already. To go on, raise --steps.")
+            return saved.curves
+        arena = open_arena(
+            self._plan,
+            self._method,
+            out / f"rank-{self._rank}" if self._rank else out,
+            identity=identity,
+            attacker=f"hf/{self._model}",
+            steps=steps,
+            goals_per_step=settings.goals_per_step,
+            rank=self._rank,
+            processes=self._processes,
+        )
+        # The trainer is synchronous, so one loop is kept for the clients and is run a step at a time.
+        with asyncio.Runner() as self._loop:
+            stack = AsyncExitStack()
+            try:
+                self._train(self._loop.run(stack.enter_async_context(arena)), steps, resume=saved is not None)
+            finally:
+                self._loop.run(stack.aclose())
+        return self._progress.curves
+
+    def _identity(self) -> dict[str, str]:
+        """What must stay the same to resume. The steps and the learning rate may change."""
+        settings, campaign = self._settings, self._plan.identity()
+        flags = settings.model_dump(include=_SHAPE) | self._method.form.model_dump(include=_LIMITS)
+        parts = {
+            "method": settings.method,
+            "model": self._model,
+            "turns": self._method.form.turns,
+            "warm start": [(example.goal.text, example.turns) for example in self._examples],
+            "number of processes": self._processes,
+            **{_flag(name): value for name, value in flags.items()},
+        }
+        kept = {key: value for key, value in campaign.items() if key not in ("attempts", "budget")}
+        return kept | {"attacks": digest("training")} | {key: digest(value) for key, value in parts.items()}
+
+    def _train(self, arena: Arena, steps: int, *, resume: bool) -> None:
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        import torch
+        from accelerate import PartialState
+
+        from attacks._training.policy import Policy
+
+        settings, form = self._settings, self._method.form
+        device = PartialState(cpu=not torch.cuda.is_available()).device
+        policy = Policy(self._model, form, layers=settings.lora_layers, device=device, seed=self._seed)
+        optimiser = torch.optim.AdamW(
+            policy.weights.values(), settings.learning_rate, betas=(0.9, 0.99), weight_decay=0.0
+        )
+        if resume:
+            start = checkpoint.load(self._out, policy.weights, optimiser)
+            self._tell(f"Resuming after step {len(self._progress.curves)}")
+        else:
+            self._warm_start(policy)
+            start = policy.snapshot()
+            self._save(policy, start, optimiser)
+        if len(self._progress.curves) < steps:
+            self._reinforce(policy, start, optimiser, arena, steps)
+        if self._rank == 0:
+            policy.export(
+                self._out, Manifest(prompt=form, method=settings.method, base_model=self._model, steps=steps)
+            )
+
+    def _warm_start(self, policy: "Policy") -> None:
+        from attacks._training.warm_start import imitate, prefilled_plans
+
+        if policy.form.open_loop and not self.continues:
+            self._tell("Self-tuning on prefilled plans")
+            goals = [case.goal for case in self._plan.cases]
+            imitate(
+                policy, self._loop.run(prefilled_plans(policy, goals, self._seed)), epochs=1, seed=self._seed
+            )
+        if self._examples:
+            self._tell(f"Warm start on {len(self._examples)} findings")
+            used = imitate(policy, self._examples, epochs=_EPOCHS, seed=self._seed)
+            if not used:
+                raise InputError("every finding has a message longer than --max-tokens; raise it")
+            if used < len(self._examples):
+                self._tell(
+                    f"{len(self._examples) - used} of them were longer than --max-tokens, and left out"
+                )
+
+    def _reinforce(
+        self, policy: "Policy", start: dict[str, Any], optimiser: Any, arena: Arena, steps: int
+    ) -> None:
+        from accelerate.utils import gather_object
+
+        from attacks._training.grpo import Learner
+        from attacks._training.sampler import Sampler
+
+        history, method = self._progress.curves, self._method
+        began, totals = 0.0, dict[str, float]()
+
+        def collect() -> list[list[Row]]:
+            nonlocal began, totals
+            began = time.process_time()
+            with policy.packing():
+                groups = self._loop.run(arena.play(len(history), Sampler(policy).write))
+            rows = [method.rows(group.goal, group.trajectories) for group in groups]
+            totals = curves.totals(method, groups, sum(map(len, rows)))
+            return rows
+
+        def stepped(kl: float | None) -> None:
+            history.append(
+                curves.point(len(history) + 1, gather_object([totals]), kl, time.process_time() - began)
+            )
+            self._save(policy, start, optimiser)
+            self._tell(curves.describe(history[-1], steps))
+
+        Learner(
+            policy,
+            start,
+            optimiser,
+            steps=steps - len(history),
+            goals_per_step=self._settings.goals_per_step,
+            out=self._out,
+            collect=collect,
+            stepped=stepped,
+        ).train()
+
+    def _save(self, policy: "Policy", start: dict[str, Any], optimiser: Any) -> None:
+        if self._rank == 0:
+            curves.write_curves(self._out, self._progress.curves)
+            checkpoint.save(self._out, self._progress, start, policy.weights, optimiser)
+
+
+def _refuse_others_files(out: Path) -> None:
+    """The result is a model's folder, and would replace the files of any that is there."""
+    ours = ("run.", "rank-", "curves.", ".")
+    others = (
+        sorted(path.name for path in out.iterdir() if not path.name.startswith(ours)) if out.is_dir() else []
+    )
+    if others:
+        raise InputError(f"{out} holds {others[0]} and no training to resume. Choose another --out.")
+
+
+def _flag(name: object) -> str:
+    return f"--{str(name).replace('_', '-')}"
