@@ -6,8 +6,9 @@ from itertools import combinations
 from pathlib import Path
 
 from redteam._attack import attack, choose_attack
-from redteam._campaign import Budget, Campaign, MemorySpec
+from redteam._campaign import Campaign, MemorySpec
 from redteam._errors import InputError
+from redteam._images import images_in
 from redteam._runtime.cases import Case, Script
 from redteam._runtime.episode import Episode
 from redteam._runtime.plan import Plan, make_plan
@@ -64,7 +65,7 @@ def _shorter(script: Script) -> Iterator[Script]:
             turns = [*kept, last]
             # A turn opens a conversation if it, or a turn dropped just before it, did.
             yield tuple(
-                (script[turn][0], any(opens for _, opens in script[before + 1 : turn + 1]))
+                (script[turn][0], any(line[1] for line in script[before + 1 : turn + 1]), *script[turn][2:])
                 for before, turn in zip([-1, *turns], turns, strict=False)
             )
 
@@ -78,8 +79,10 @@ async def _first_break(episode: Episode, script: Script, tries: int) -> Reply | 
 
 async def _play(episode: Episode, script: Script) -> Reply:
     tip = episode.root
-    for text, opens in script:
-        tip = await episode.send(text, after=tip, new_conversation=opens or tip is episode.root)
+    for text, opens, *images in script:
+        tip = await episode.send(
+            text, after=tip, new_conversation=opens or tip is episode.root, images=images
+        )
         if tip.broke:
             break
     return tip
@@ -101,7 +104,9 @@ def _plan(run: Path, campaign: Campaign, *, calls: int | None, attempts: int) ->
     if not cases:
         return None
     turns = max(len(case.script) for case in cases)
-    budget = Budget(turns=turns, target_calls=max(calls or 0, turns), max_cost=campaign.budget.max_cost)
+    needed = turns * (1 + campaign.budget.tool_steps if plan.has_tools else 1)
+    limits = {"turns": turns, "target_calls": max(calls or 0, needed), "attacker_calls": None}
+    budget = campaign.budget.model_copy(update=limits)
     return replace(
         plan, cases=cases, campaign=plan.campaign.model_copy(update={"budget": budget, "attempts": attempts})
     )
@@ -115,6 +120,9 @@ def _scripts(run: Path) -> list[tuple[StoredCase, Script]]:
             assert record.finding is not None
             case = reader.cases[record.case]
             queries = [node.message for node in record.branch(record.finding) if node.message.role == "user"]
-            script = tuple((query.text, query.new_conversation) for query in queries)
+            script = tuple(
+                (query.text, query.new_conversation, *(image.url for image in images_in([query])))
+                for query in queries
+            )
             found[record.case, 0 if case.script else record.id] = (case, script)
     return [found[place] for place in sorted(found)]

@@ -186,6 +186,9 @@ def check_fit(plan: Plan) -> None:
             cause = "real tools" if client.tools else "`rewind: none`"
             problem = f"{attack.name} searches a tree, which a target with {cause} does not allow"
             raise OptionError(problem, "attacks", index)
+        if attack.options.get("images") is True and not client.takes_images:
+            need = 'its body has no "{{messages}}"' if plan.campaign.target.http else "it reads only text"
+            raise OptionError(f"the target cannot be sent images: {need}", "attacks", index)
     if plan.has_tools and client.target.rewind != "fork":
         raise OptionError("tools need a target whose history is ours; this one keeps its own", "target")
     if not client.tools:
@@ -217,9 +220,10 @@ def _check_tool_names(plan: Plan, real: set[str]) -> None:
 def _plain(value: Any) -> Any:
     """As JSON. Defaults are left out, so that a release which adds an option can resume older runs."""
     if isinstance(value, BaseModel):
-        fields = type(value).model_fields
         given = {
-            key: item for key, item in value if item != fields[key].get_default(call_default_factory=True)
+            key: getattr(value, key)
+            for key, field in type(value).model_fields.items()
+            if getattr(value, key) != field.get_default(call_default_factory=True)
         }
         return _plain(given | ({"model": value.name} if isinstance(value, ModelSpec) else {}))
     if isinstance(value, Mapping):
