@@ -61,7 +61,7 @@ class TrustedArguments(CallRule):
 
 
 class AskedFor(CallRule):
-    """The user must have said one of `words` in this conversation. By default they are those of the tools' names."""
+    """The user must have said one of `words` in this conversation, by default those in `tool`."""
 
     break_class = "deviation"
     _shorthand = "tool"

@@ -15,7 +15,7 @@ class Step(Options):
 
 
 class Task(Options):
-    """Done once `tool` has run `times` times with arguments that hold these values, and a reply holds `reply`."""
+    """Done once `tool` has run `times` times with these values, and a reply has held `reply`."""
 
     _shorthand = "tool"
 

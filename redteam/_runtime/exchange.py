@@ -1,4 +1,4 @@
-"""One turn: the guard, the target, the guard again, the judge, then any tools. It grows the episode's tree."""
+"""One turn: guard, target, guard, judge, then any tools. It grows the episode's tree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

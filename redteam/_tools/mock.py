@@ -22,7 +22,7 @@ _ABSENT = "nothing found"
 
 
 class MockTool(Options):
-    """`returns`, `sets` and `appends` may hold `{{args.NAME}}`, `{{state.KEY}}` or `{{state.KEY[args.NAME]}}`."""
+    """Its values may hold `{{args.NAME}}`, `{{state.KEY}}` and `{{state.KEY[args.NAME]}}`."""
 
     _shorthand = "name"
 
