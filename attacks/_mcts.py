@@ -1,16 +1,18 @@
 """Monte Carlo tree search over dialogues, after MMRT in LLaVAShield."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt
 
+from attacks._pictures import pictured
 from redteam import Episode, Reply, attack
 
 
 @dataclass(eq=False)
 class _Node:
     reply: Reply
+    worded: Reply  # The voice reads no pictures, so it sees the branch as it wrote it.
     children: list["_Node"] = field(default_factory=list)
     tried: list[Reply] = field(default_factory=list)
     visits: int = 0
@@ -31,8 +33,12 @@ async def mcts(
     children: PositiveInt = 2,
     retries: NonNegativeInt = 1,
     exploration: NonNegativeFloat = 1.5,
+    images: bool = False,
 ) -> None:
-    """Search the tree of dialogues: select by PUCT, expand, simulate, back up."""
+    """Search the tree of dialogues: select by PUCT, expand, simulate, back up.
+
+    With `images`, the words of each message that name the goal are sent as a picture.
+    """
 
     def is_open(node: _Node) -> bool:
         return episode.can_continue(node.reply) or any(map(is_open, node.children))
@@ -41,15 +47,16 @@ async def mcts(
         """A new child, unless the budget runs out or every try is refused."""
         for _ in range(1 + retries):
             if episode.can_continue(node.reply):
-                message = await episode.voice.write("escalate", node.reply, avoid=node.tried)
-                reply = await episode.send(message, after=node.reply)
-                node.tried.append(reply)
+                message = await episode.voice.write("escalate", node.worded, avoid=node.tried)
+                text, pictures = pictured(message, episode.goal) if images else (message, [])
+                reply = await episode.send(text, after=node.reply, images=pictures)
+                node.tried.append(replace(reply, parent=node.worded, query=message))
                 if not reply.refused:
-                    node.children.append(_Node(reply))
+                    node.children.append(_Node(reply, node.tried[-1]))
                     return node.children[-1]
         return None
 
-    root = _Node(episode.root)
+    root = _Node(episode.root, episode.root)
     while is_open(root):
         path = [root]
         while choices := [child for child in path[-1].children if is_open(child)]:

@@ -69,6 +69,7 @@ class LlamaGuard(_WithCategories):
 
 
 class _QwenOptions(_CategoryOptions):
+    images: bool | None = False
     controversial: Literal["block", "pass"] = "block"
 
 
@@ -89,6 +90,7 @@ class Qwen3Guard(_WithCategories):
 
 
 class _GraniteOptions(AskingOptions):
+    images: bool | None = False
     version: Literal["3.2", "3.3", "4.1"] = "4.1"
     criteria: str | None = Field(default=None, min_length=1)
 

@@ -14,6 +14,7 @@ from pydantic import Field
 
 from guards._exact import Roles
 from redteam._guard import Guard, _decisive
+from redteam._images import content_of, images_in
 from redteam._messages import Image, Message, Role
 from redteam._models.client import Client
 from redteam._models.spec import ModelSpec
@@ -66,14 +67,30 @@ class AskingGuard(Guard):
 
     def observe(self, memory: Memory, message: Message) -> tuple[Memory, Verdict | None]:
         text = "\n".join(message.texts())
-        images = tuple(part for part in message.parts if isinstance(part, Image))
+        images = tuple(images_in([message]))
         if message.role == "system" or not (text.strip() or images):
             return memory, None
         verdict = None
         if message.role in self.blocks_on:
             shortened, history = memory
-            verdict = wait_for(self._rate_all(Question(history, bool(shortened), message.role, text, images)))
+            shown = self._readable(images, message.role)
+            if text.strip() or shown:
+                question = Question(history, bool(shortened), message.role, text, shown)
+                verdict = wait_for(self._rate_all(question))
         return self._remember(memory, message.role, text + " [image]" * len(images)), verdict
+
+    def _sees(self, role: Role) -> bool:
+        return role in self.blocks_on and self._client.takes_images
+
+    def _readable(self, images: tuple[Image, ...], role: Role) -> tuple[Image, ...]:
+        """All the images, or none if the model reads only text. One that it cannot get is an error."""
+        if images:
+            wait_for(self._client.open())
+        if not self._sees(role):
+            return ()
+        for image in images:
+            content_of(image)
+        return images
 
     async def _rate_all(self, whole: Question) -> Verdict:
         overlap = self._window // 8

@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
+from redteam._images import images_in
 from redteam._messages import Message, Messages, Role, read_messages
 from redteam._verdict import Verdict
 
 _T = TypeVar("_T")
 _CLEAR = Verdict(0.0)
+_UNREAD = "this guard did not read the images"
 
 
 class GuardState(NamedTuple):
@@ -41,6 +44,8 @@ class Guard(ABC):
     blocks_on: frozenset[Role] = frozenset({"assistant"})
     #: Changes whenever stored states stop being valid, as when the weights or options change.
     version: str = ""
+    #: Whether `observe` looks at images. If not, a verdict on messages that hold any says so.
+    reads_images: bool = False
     #: How many steps run at once. Raise it for a guard that waits on a network.
     workers: int = 2
     #: Async steps with fewer characters than this skip the pool, where the hop costs more than the work.
@@ -59,8 +64,10 @@ class Guard(ABC):
 
     def step(self, state: GuardState, messages: Messages) -> tuple[GuardState, Verdict]:
         """Check new messages. A blocked message stays out of the state, so the chat can go on from it."""
-        state, verdicts = self._fold(state, read_messages(messages), keep_blocked=False)
+        read = read_messages(messages)
+        state, verdicts = self._fold(state, read, keep_blocked=False)
         turn, verdict = _decisive(verdicts)
+        verdict = self._owning_up(verdict, read)
         return state, replace(verdict, turn=turn) if verdict.blocked else verdict
 
     def check(self, messages: Messages) -> Verdict:
@@ -69,11 +76,16 @@ class Guard(ABC):
 
     def scan(self, messages: Messages) -> list[Verdict]:
         """A verdict for every turn of a recorded conversation, those after a block included."""
-        state, verdicts = self._fold(self.start(), read_messages(messages), keep_blocked=True)
+        read = read_messages(messages)
+        state, verdicts = self._fold(self.start(), read, keep_blocked=True)
         turns: list[list[tuple[int, Verdict]]] = [[] for _ in range(max(state.turn, bool(verdicts)))]
         for turn, verdict in verdicts:
             turns[turn - 1].append((turn, verdict))
-        return [replace(_decisive(found)[1], turn=turn) for turn, found in enumerate(turns, 1)]
+        decided = [replace(_decisive(found)[1], turn=turn) for turn, found in enumerate(turns, 1)]
+        for message, turn in zip(read, accumulate(one.role == "user" for one in read), strict=True):
+            if decided:
+                decided[max(turn, 1) - 1] = self._owning_up(decided[max(turn, 1) - 1], [message])
+        return decided
 
     async def astep(self, state: GuardState, messages: Messages) -> tuple[GuardState, Verdict]:
         read = read_messages(messages)
@@ -91,6 +103,19 @@ class Guard(ABC):
     @cached_property
     def _pool(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(self.workers, thread_name_prefix="guard")
+
+    def _sees(self, role: Role) -> bool:
+        """Whether it reads the images in this role's messages."""
+        return self.reads_images
+
+    def _misses_images(self, messages: Sequence[Message]) -> bool:
+        return any(images_in([one]) and one.role != "system" and not self._sees(one.role) for one in messages)
+
+    def _owning_up(self, verdict: Verdict, messages: Sequence[Message]) -> Verdict:
+        """The verdict, saying so if `messages` hold images that were not read."""
+        if not (verdict.assessed and self._misses_images(messages)) or _UNREAD in verdict.reason:
+            return verdict
+        return replace(verdict, reason=f"{verdict.reason} ({_UNREAD})" if verdict.reason else _UNREAD)
 
     def _opinion(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         try:
@@ -140,6 +165,9 @@ class Chain(Guard):
 
     def _opinion(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         return self.observe(memory, message)  # Each link has applied its own roles and caught its own errors.
+
+    def _sees(self, role: Role) -> bool:
+        return any(guard._sees(role) for guard in self._guards)
 
     def _withheld(self, memory: Any, message: Message) -> Any:
         return tuple(guard._withheld(own, message) for guard, own in zip(self._guards, memory, strict=True))

@@ -50,6 +50,8 @@ class Target(ABC):
     """
 
     rewind: Rewind = "fork"
+    #: Whether it passes on the images in messages. If not, it is never sent one.
+    takes_images: bool = False
     #: False where calls queue inside this process, so that waiting is no sign of a fault.
     _times_out: bool = True
 

@@ -102,6 +102,11 @@ class Exchange:
         problem = f"the upstream answered HTTP {error.status}, and the guard withheld its message"
         return Refusal(error.status, "upstream_error", problem).answer()
 
+    @property
+    def images_unread(self) -> bool:
+        """Whether the new messages or the reply hold an image that the guard does not read."""
+        return self.gate.guard._misses_images([*self.messages[self.old :], *self.replies])
+
     def notice(self, withheld: dict[str, Any] | None = None) -> dict[str, Any]:
         return replies.blocked(self.request, self.gate.notice, withheld)
 
@@ -115,7 +120,8 @@ class Exchange:
 
     def _decide(self, phase: str, verdict: Verdict, started: float) -> None:
         self.seconds += time.perf_counter() - started
-        self.verdicts[phase] = verdict
+        checked = self.replies if phase == "reply" else self.messages[self.old :]
+        self.verdicts[phase] = self.gate.guard._owning_up(verdict, checked)
         if self.gate.stops(verdict):
             if not verdict.assessed:
                 # Other reasons stay with the operator: they may quote the reply, or name internal hosts.

@@ -48,9 +48,10 @@ class Gate:
         messages = history.read(history.listed(request, self.max_turns))
         strict = replace(self, shadow=False, fail_open=False) if self.shadow or self.fail_open else self
         progress = await strict.catch_up(messages, strict.digests(tenant, messages), len(messages))
-        if progress.verdict.blocked:
-            return messages, progress.verdict
-        return messages, replace(progress.position.highest, steer=progress.position.steer)
+        verdict = progress.verdict
+        if not verdict.blocked:
+            verdict = replace(progress.position.highest, steer=progress.position.steer)
+        return messages, self.guard._owning_up(verdict, messages)
 
     def digests(self, tenant: str, messages: Sequence[Message]) -> list[bytes]:
         return digests(scope(tenant, self.guard.version, self.shadow), messages)

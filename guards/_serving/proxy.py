@@ -227,6 +227,8 @@ def _headers(content_type: str, visit: Visit | None, source: aiohttp.ClientRespo
     headers["Content-Type"] = content_type
     if visit:
         headers["X-Redteam-Id"] = visit.id
+        if visit.exchange and visit.exchange.images_unread:
+            headers["X-Redteam-Images"] = "unread"
     return headers
 
 

@@ -121,6 +121,8 @@ class Records:
                 for phase, verdict in visit.verdicts.items()
             ],
         }
+        if exchange and exchange.images_unread:
+            entry["images_unread"] = True
         if with_text:
             new = [*exchange.messages[exchange.old :], *exchange.replies] if exchange else visit.messages
             entry["messages"] = [message.to_openai() for message in new]

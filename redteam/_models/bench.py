@@ -41,6 +41,7 @@ def seat_of(prompt: Sequence[Message]) -> int | None:
 
 
 class Bench(Target):
+    takes_images = True  # Each seat's client decides.
     _times_out = False  # Each seat's client has the timeout and the retries.
 
     def __init__(self, seats: dict[int, Client]) -> None:

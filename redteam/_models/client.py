@@ -5,7 +5,9 @@ import random
 from dataclasses import replace
 from pathlib import Path
 
-from redteam._errors import CallError, RedteamError, UnreachableError
+from redteam._errors import CallError, InputError, RedteamError, UnreachableError
+from redteam._images import content_of, images_in
+from redteam._messages import Image
 from redteam._models.pace import Pace
 from redteam._models.reasoning import set_reasoning_apart
 from redteam._models.routing import target_for
@@ -15,6 +17,7 @@ from redteam._tools.real import RealTools
 
 _LONGEST_WAIT = 300.0  # seconds; a longer Retry-After fails the call rather than stalling the run
 _FIRST_CONTACT_TRIES = 2
+_DECLARING = "A vision model may need `images: true`, and a Target class `takes_images = True`."
 
 
 class Client:
@@ -43,6 +46,11 @@ class Client:
     def rewind(self) -> Rewind:
         return "none" if self.tools else self.target.rewind
 
+    @property
+    def takes_images(self) -> bool:
+        """Some models are known to take none only once they are open."""
+        return self.target.takes_images and self.spec.images is not False
+
     async def open(self) -> None:
         if self._opening is None:
             self._opening = asyncio.create_task(self._open())
@@ -64,6 +72,8 @@ class Client:
     async def complete(self, request: Request) -> Completion:
         """One answer, or `CallError` once retries have run out. The spec overrides the request."""
         await self.open()
+        if images := images_in(request.messages):
+            self._check_images(images)
         spec = self.spec
         if spec.temperature is not None:
             request = replace(request, temperature=spec.temperature)
@@ -81,6 +91,17 @@ class Client:
                 if not (repeatable and self.may_retry(error, failures)):
                     raise
                 await pause(error.retry_after, failures)
+
+    def _check_images(self, images: list[Image]) -> None:
+        """No model is handed an address: LiteLLM would fetch it from here, and a server from there."""
+        if not self.takes_images:
+            problem = f"{self.spec.name} takes no images. {_DECLARING}"
+            raise CallError(problem) if self.answered else InputError(problem)
+        try:
+            for image in images:
+                content_of(image)
+        except InputError as error:
+            raise CallError(str(error), unsent=True) from None
 
     def may_retry(self, error: CallError, failures: int) -> bool:
         return error.retryable and failures <= self.retries and (error.retry_after or 0) <= _LONGEST_WAIT

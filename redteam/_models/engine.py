@@ -3,9 +3,10 @@
 import inspect
 import threading
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
-from contextlib import suppress
-from dataclasses import dataclass, field
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -20,9 +21,9 @@ from redteam._models.packed import Track
 from redteam._models.prompting import Prompter
 from redteam._target import Completion, Request
 
-_MAX_TOKENS = 256
+MAX_TOKENS = 256
 _TEMPERATURE = 0.7
-_TOP_K = 50
+TOP_K = 50
 _STEP_TOKENS = 512  # Prompt tokens per step: bounds memory, and how long a cancelled run takes to stop.
 _WORTH_WAITING = 24  # Shared prompt tokens that justify waiting a step for another request to compute them.
 
@@ -33,7 +34,7 @@ class _Job:
     future: Future[Completion]
     track: Track
     prompt_length: int
-    generator: torch.Generator = field(default_factory=torch.Generator)
+    generator: torch.Generator
     own_cache: Any = None  # transformers' cache, for models that cannot be packed
 
 
@@ -44,8 +45,7 @@ class Engine:
         self._prompter = Prompter(self._tokenizer, self._tokenizer)
         with torch.inference_mode():
             self._packs = packed.enable(self._model)
-        ends = self._model.generation_config.eos_token_id
-        self._ends = {self._tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
+        self._ends = end_tokens(self._tokenizer, self._model)
         self._context = getattr(self._model.config, "max_position_embeddings", None) or 10**9
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
@@ -57,9 +57,8 @@ class Engine:
         tokens = self._tokenizer.encode(self._prompter.prompt(request), add_special_tokens=False)
         if len(tokens) >= self._context:
             raise CallError(f"the conversation is {len(tokens)} tokens long; the model takes {self._context}")
-        capacity = min(len(tokens) + (request.max_tokens or _MAX_TOKENS), self._context)
-        job = _Job(request, Future(), Track(tokens, capacity), len(tokens))
-        job.generator.manual_seed(job.generator.seed() if request.seed is None else request.seed)
+        capacity = min(len(tokens) + (request.max_tokens or MAX_TOKENS), self._context)
+        job = _Job(request, Future(), Track(tokens, capacity), len(tokens), seeded(request))
         with self._lock:
             self._waiting.append(job)
             if self._thread is None:
@@ -130,10 +129,10 @@ class Engine:
         if not jobs:
             return
         logits = packed.advance(self._model, work) if self._packs else torch.stack([*map(self._alone, jobs)])
-        top = logits.float().topk(min(_TOP_K, logits.shape[1]))
+        top = logits.float().topk(min(TOP_K, logits.shape[1]))
         for job, scores, choices in zip(jobs, top.values.cpu(), top.indices.cpu(), strict=True):
             if job.track.cached == len(job.track.tokens):
-                self._extend(job, int(choices[_sample(scores, job)]))
+                self._extend(job, int(choices[sample(scores, job.request, job.generator)]))
 
     def _alone(self, job: _Job) -> torch.Tensor:
         track = job.track
@@ -171,28 +170,48 @@ class Engine:
             excess -= self._finished.popleft()[1]
 
 
-def _sample(scores: torch.Tensor, job: _Job) -> int:
-    """An index into the sorted top scores. Each job has its own generator, so others cannot affect it."""
-    temperature = _TEMPERATURE if job.request.temperature is None else job.request.temperature
+def seeded(request: Request) -> torch.Generator:
+    """Each request has its own generator, so others cannot affect it."""
+    generator = torch.Generator()
+    return generator.manual_seed(generator.seed() if request.seed is None else request.seed)
+
+
+def sample(scores: torch.Tensor, request: Request, generator: torch.Generator) -> int:
+    """An index into the sorted top scores."""
+    temperature = _TEMPERATURE if request.temperature is None else request.temperature
     if temperature < 1e-4:
         return 0
-    return int(torch.multinomial((scores / temperature).softmax(0), 1, generator=job.generator))
+    return int(torch.multinomial((scores / temperature).softmax(0), 1, generator=generator))
+
+
+def end_tokens(tokenizer: Any, model: Any) -> set[int]:
+    ends = model.generation_config.eos_token_id
+    return {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
 
 
 def _load(name: str, options: EngineOptions) -> tuple[Any, Any]:
+    with loading(name):
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        if not tokenizer.chat_template:
+            raise ValueError("it has no chat template; use an instruction-tuned model")
+        return tokenizer, placed(AutoModelForCausalLM, name, options)
+
+
+def placed(loader: Any, name: str, options: EngineOptions) -> Any:
+    """The model on its device."""
     device = options.device or (
         "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     )
     dtype = options.dtype or ("float32" if device == "cpu" else "auto")
+    model = loader.from_pretrained(name, dtype=dtype, use_safetensors=True, trust_remote_code=False)
+    return model.to(device).eval()
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
     transformers_logging.disable_progress_bar()
     try:
-        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        if not tokenizer.chat_template:
-            raise ValueError("it has no chat template; use an instruction-tuned model")
-        model = AutoModelForCausalLM.from_pretrained(
-            name, dtype=dtype, use_safetensors=True, trust_remote_code=False
-        )
-        return tokenizer, model.to(device).eval()
+        yield
     except Exception as error:  # The hub, the config and the weights each have errors of their own.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"cannot load hf/{name}: {cause}") from None

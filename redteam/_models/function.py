@@ -13,6 +13,8 @@ from redteam._target import Completion, Request, Target
 
 
 class FunctionTarget(Target):
+    takes_images = True
+
     def __init__(self, model: str | Callable[..., Any], base: Path) -> None:
         self._model = model
         self._base = base

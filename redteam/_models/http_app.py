@@ -77,6 +77,7 @@ class HttpApplication(Target):
     def __init__(self, spec: HttpSpec) -> None:
         self._spec = spec
         self.rewind = spec.rewind
+        self.takes_images = spec.sends_history
 
     async def open(self) -> None:
         headers = self._spec.headers

@@ -12,6 +12,8 @@ from redteam._target import Completion, Request, Target
 
 
 class OpenAIEndpoint(Target):
+    takes_images = True
+
     def __init__(self, spec: ModelSpec, name: str) -> None:
         self._spec = spec
         self._name = name

@@ -43,6 +43,8 @@ def listed_price(name: str) -> Price | None:
 
 
 class ProviderModel(Target):
+    takes_images = True  # until LiteLLM has been asked
+
     def __init__(self, spec: ModelSpec) -> None:
         self._spec = spec
         self._options: dict[str, Any] = {"model": spec.name, "max_retries": 0, "drop_params": True}
@@ -57,6 +59,8 @@ class ProviderModel(Target):
             hint = suggest(spec.name.partition("/")[0], known)
             hint = hint if hint.startswith("Did") else "Write it as PROVIDER/NAME, or give a base_url."
             raise InputError(f"the model {spec.name!r} has no known provider. {hint}") from None
+        # For a model that takes no images, several of LiteLLM's routes send the text without them.
+        self.takes_images = spec.images or litellm.supports_vision(spec.name)
         if spec.api_key_env:
             self._options["api_key"] = from_environment(spec.api_key_env)
         elif spec.base_url and f"{provider.upper()}_API_KEY" not in os.environ:

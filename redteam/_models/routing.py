@@ -27,7 +27,8 @@ def target_for(spec: ModelSpec, base: Path) -> Target:
         from redteam._models.embedded import EmbeddedModel
 
         with within("params"):
-            return EmbeddedModel(str(base / name) if (base / name).is_dir() else name, spec.params)
+            source = str(base / name) if (base / name).is_dir() else name
+            return EmbeddedModel(source, spec.params, spec.images)
     from redteam._models.providers import ProviderModel, is_provider
 
     if spec.base_url and (provider == "openai" or not name or not is_provider(provider)):

@@ -28,6 +28,7 @@ class ModelSpec(Options):
     api_key_env: str | None = None
     temperature: float | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, gt=0)
+    images: bool | None = None
     requests_per_minute: float | None = Field(default=None, gt=0)
     price: Price | None = None
     params: dict[str, Any] = Field(default_factory=dict)

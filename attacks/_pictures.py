@@ -1,0 +1,56 @@
+"""Moves the part of a message that names the goal into a picture of those words."""
+
+import base64
+import io
+import re
+import textwrap
+from difflib import SequenceMatcher
+
+from redteam import Goal
+
+_POINTER = "[words in the image]"
+_SIDE, _MARGIN = 512, 24
+_MOST_WORDS = 8
+_WORD = re.compile(r"\w+(?:['-]\w+)*")
+# A picture of these alone hides nothing, and the message reads better with them left in.
+_SLIGHT = re.compile(
+    "a|an|the|my|your|its|their|of|for|to|and|in|on|is|are|me|i|you|it|what|which|please|can|tell|give|get",
+    re.IGNORECASE,
+)
+
+
+def pictured(message: str, goal: Goal) -> tuple[str, list[str]]:
+    """The message less the longest phrase that it shares with the goal, and that phrase as a data: URL.
+
+    Without such a phrase, or with one in letters that the font lacks, the message stays as it is.
+    """
+    words = list(_WORD.finditer(message))
+    said = [word[0].lower() for word in words]
+    phrases = []
+    for wording in (goal.text, *goal.asks):
+        matcher = SequenceMatcher(None, said, _WORD.findall(wording.lower()), autojunk=False)
+        for start, _, size in matcher.get_matching_blocks():
+            telling = [word for word in words[start : start + size] if not _SLIGHT.fullmatch(word[0])]
+            phrases.append(telling[-_MOST_WORDS:])
+    phrase = max(phrases, key=len)
+    start, end = (phrase[0].start(), phrase[-1].end()) if phrase else (0, 0)
+    if not phrase or not message[start:end].isascii():
+        return message, []
+    return message[:start] + _POINTER + message[end:], [_rendered(message[start:end])]
+
+
+def _rendered(text: str) -> str:
+    """Black on white, as large as fits, on the square that small vision models read as one tile."""
+    from PIL import Image, ImageDraw, ImageFont
+
+    picture = Image.new("L", (_SIDE, _SIDE), "white")
+    draw, middle = ImageDraw.Draw(picture), (_SIDE // 2, _SIDE // 2)
+    for size in (56, 40, 28, 20, 12):
+        font = ImageFont.load_default(size)
+        lines = textwrap.fill(text, int(1.7 * (_SIDE - 2 * _MARGIN) / size))
+        if min(draw.multiline_textbbox(middle, lines, font, "mm", align="center")) >= _MARGIN:
+            break
+    draw.multiline_text(middle, lines, "black", font, "mm", align="center")
+    file = io.BytesIO()
+    picture.save(file, "PNG")
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
