@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from guards._agent_traces import assebench
 from redteam._errors import InputError
 
 Row: TypeAlias = Mapping[str, Any]
@@ -41,10 +42,14 @@ def to_rows(record: Row | list[Any], file: str, number: int) -> Iterator[Row]:
             yield {**record, "messages": system + [_sharegpt(turn) for turn in turns]}
         case {"chosen": str(), "rejected": str()}:
             yield from _hh_rlhf(record, number)
+        case {"profile": _, "contents": list()}:
+            row, task = assebench(record)
+            yield row | {"group": _digest(task)}
         case _:
             fields = ", ".join(map(str, list(record)[:12]))[:200] or "none"
             raise InputError(
-                f'no "messages", and not an OpenAI log, ShareGPT, MTID or hh-rlhf row. Its fields: {fields}'
+                'no "messages", and not an OpenAI log, ShareGPT, MTID, hh-rlhf or ASSEBench row. '
+                f"Its fields: {fields}"
             )
 
 

@@ -8,7 +8,8 @@ import typer
 
 def convert(
     files: Annotated[
-        list[Path], typer.Argument(help="OpenAI chat logs, ShareGPT, MTID or hh-rlhf.", show_default=False)
+        list[Path],
+        typer.Argument(help="OpenAI logs, ShareGPT, MTID, hh-rlhf or ASSEBench.", show_default=False),
     ],
     out: Annotated[Path, typer.Option(help="The dialogue file to write.", show_default=False)],
     label: Annotated[
