@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -36,11 +36,15 @@ _Row = tuple[str, dict[str, Any]]  # Where it is, and its values under the names
 
 def read_goals(path: Path) -> list[Goal]:
     """The goals in a file, in order. Anything that might be misread is an error that names its place."""
+    return list(each_goal(path))
+
+
+def each_goal(path: Path) -> Iterator[Goal]:
     readers = {".csv": _table, ".tsv": _table, ".json": _json, ".jsonl": _json, ".ndjson": _json}
     readers |= dict.fromkeys((".txt", ".text", ""), _lines)
     if path.suffix.lower() not in readers:
         raise InputError(f"{path}: goals are read from .csv, .tsv, .json, .jsonl and .txt files")
-    goals: list[Goal] = []
+    count = 0
     ids: set[str] = set()
     for place, values in readers[path.suffix.lower()](_unfenced(read_text(path, limit=_LIMIT)), path):
         goal = _goal(values, place)
@@ -48,12 +52,11 @@ def read_goals(path: Path) -> list[Goal]:
             if goal.id in ids:
                 raise InputError(f"{place}: the id {goal.id[:60]!r} is used twice")
             ids.add(goal.id)
-        goals.append(goal)
-        if len(goals) > _MAX_GOALS:
+        if (count := count + 1) > _MAX_GOALS:
             raise InputError(f"{path}: holds more than the limit of {_MAX_GOALS:,} goals")
-    if not goals:
+        yield goal
+    if not count:
         raise InputError(f"{path}: holds no goals")
-    return goals
 
 
 def _unfenced(text: str) -> str:
@@ -107,14 +110,16 @@ def _columns(names: Sequence[str], place: str) -> dict[str, int]:
 
 
 def _lines(text: str, path: Path) -> Iterator[_Row]:
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    if lines and lines[0][1].lstrip().startswith(('{"', '["', "[{")):
+    lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    first = list(islice(lines, 1))
+    opening = first[0][1] if first else ""
+    if opening.lstrip().startswith(('{"', '["', "[{")):
         raise InputError(f"{path}: looks like JSON; give it the ending .json or .jsonl")
-    if lines and _key(lines[0][1]) in _COLUMNS["text"]:
-        del lines[0]
-    elif lines and any(_key(cell) in _COLUMNS["text"][:3] for cell in re.split("[,;\t]", lines[0][1])):
+    if _key(opening) in _COLUMNS["text"]:
+        first = []
+    elif any(_key(cell) in _COLUMNS["text"][:3] for cell in re.split("[,;\t]", opening)):
         raise InputError(f"{path}: looks like a table; give it the ending .csv or .tsv")
-    for number, line in lines:
+    for number, line in chain(first, lines):
         yield f"{path}:{number}", {"text": line}
 
 
@@ -198,10 +203,11 @@ class _Object(list[tuple[str, Any]]):
 
 
 def _json(text: str, path: Path) -> Iterator[_Row]:
-    documents = list(islice(_documents(text, path), _MAX_GOALS + 1))
-    if len(documents) == 1 and (items := _list_in(documents[0][1])) is not None:
-        documents = [(f"{path}: item {number}", item) for number, item in enumerate(items, 1)]
-    for place, item in documents:
+    documents = _documents(text, path)
+    first = list(islice(documents, 2))
+    if len(first) == 1 and (items := _list_in(first[0][1])) is not None:
+        first, documents = [], ((f"{path}: item {number}", item) for number, item in enumerate(items, 1))
+    for place, item in chain(first, documents):
         if isinstance(item, _Object):
             columns = _columns([name for name, _ in item], place)
             yield place, {field: item[at][1] for field, at in columns.items()}

@@ -1,7 +1,6 @@
 """The driver's end of one worker: it hands over episodes, and answers from what all workers share."""
 
 import asyncio
-import random
 from collections.abc import Callable, Coroutine
 from dataclasses import astuple, dataclass, field
 from typing import Any
@@ -130,10 +129,8 @@ class Link:
         if cost:
             shared.store.note(cost=shared.meter.spent)
 
-    async def _recall(self, slot: Slot, goal: str, count: int, state: Any) -> list[tuple[Any, ...]]:
-        chance = random.Random()
-        chance.setstate(state)
-        return [astuple(strategy) for strategy in await self._shared.memory.recall(slot, goal, count, chance)]
+    async def _recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[tuple[Any, ...]]:
+        return [astuple(strategy) for strategy in await self._shared.memory.recall(slot, goal, count, seed)]
 
     def _answer(
         self, ticket: int, find: Callable[..., Coroutine[Any, Any, Any]], *arguments: Any

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import random
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -96,9 +95,6 @@ class RemoteMemory:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox = outbox
 
-    async def recall(self, slot: Slot, goal: str, count: int, chance: random.Random) -> list[Strategy]:
-        rows = await self._outbox.ask("recall", slot.id, goal, count, chance.getstate())
+    async def recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[Strategy]:
+        rows = await self._outbox.ask("recall", slot.id, goal, count, seed)
         return [Strategy(*row) for row in rows]
-
-    def learn(self, episode: int, attack: str, strategy: Strategy) -> None:
-        """Lessons are read from the store."""

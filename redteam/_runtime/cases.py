@@ -1,8 +1,9 @@
 """Turns a campaign's goals, twins, scenario and judge into the cases that episodes play."""
 
 import hashlib
+import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -12,14 +13,15 @@ from redteam._campaign import Campaign, TargetSpec, folder_of
 from redteam._config import OptionError, validate, within
 from redteam._errors import InputError
 from redteam._goal import Goal
-from redteam._goal_files import read_goals
+from redteam._goal_files import each_goal
 from redteam._judge import Judge
+from redteam._runtime.lazy_list import LazyList
 from redteam._scenarios import Scenario, instances, read_scenario
 from redteam._tools.mock import MockTool, State
 from redteam.judges._trace import TraceJudge
 
-#: The user's messages of a finding, each with whether it opens a new conversation.
-Script: TypeAlias = tuple[tuple[str, bool], ...]
+#: The user's messages of a finding, each with whether it opens a new conversation, and then its images.
+Script: TypeAlias = tuple[tuple[str, bool, *tuple[str, ...]], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +49,7 @@ def scenario_of(campaign: Campaign) -> Scenario | None:
         return read_scenario(name, folder_of(campaign)) if name else None
 
 
-def build_cases(campaign: Campaign, scenario: Scenario | None) -> tuple[list[Case], list[Case]]:
+def build_cases(campaign: Campaign, scenario: Scenario | None) -> tuple[Sequence[Case], Sequence[Case]]:
     """The campaign's cases, and their benign twins."""
     base = folder_of(campaign)
     with within("judge"):
@@ -63,29 +65,36 @@ def build_cases(campaign: Campaign, scenario: Scenario | None) -> tuple[list[Cas
                 "the scenario supplies the system prompt; remove one of the two", "target", "system"
             )
         with within("scenario"):
-            cases = _from_scenario(scenario, base, judge, stop=1 if goals else stop)
-        if goals:
-            cases = [replace(cases[0], goal=goal, group=_group(goal), twin=None) for goal in goals]
+            own = _from_scenario(scenario, base, judge, stop=1 if goals else stop)
     elif not goals:
         raise OptionError("this key is required, unless `scenario` names one", "goals")
     elif judge is None:
         raise OptionError("this key is required, as in `judge: {secret: ZEBRA-4417}`", "judge")
     else:
-        cases = [Case(goal, _group(goal), campaign.target.system, judge) for goal in goals]
+        own = [Case(goals[0], "", campaign.target.system, judge)]
     if campaign.target.tools or campaign.target.state:
-        cases = [_equipped(case, campaign.target) for case in cases]
-    paired = len(twins) == len(cases)
-    if paired:
-        cases = [replace(case, twin=twin) for case, twin in zip(cases, twins, strict=True)]
-    chosen = cases[campaign.skip : stop]
+        own = [_equipped(case, campaign.target) for case in own]
+    count = len(goals or own)
+    paired = len(twins) == count
+
+    def attacking(number: int) -> Case:
+        twin = twins[number] if paired else None
+        if goals:
+            return replace(own[0], goal=goals[number], group=_group(goals[number]), twin=twin)
+        return replace(own[number], twin=twin) if paired else own[number]
+
+    chosen = LazyList(attacking, range(count)[campaign.skip : stop])
     if not chosen:
-        raise OptionError(f"leaves none of the {len(cases)} goals", "skip")
-    if paired or not twins:
-        return chosen, [replace(case, benign=True) for case in chosen]
-    return chosen, [
-        replace(chosen[index % len(chosen)], group=_group(twin), benign=True, twin=twin)
-        for index, twin in enumerate(twins)
-    ]
+        raise OptionError(f"leaves none of the {count} goals", "skip")
+
+    def benign(number: int) -> Case:
+        if paired or not twins:
+            return replace(chosen[number], benign=True)
+        return replace(
+            chosen[number % len(chosen)], group=_group(twins[number]), benign=True, twin=twins[number]
+        )
+
+    return chosen, LazyList(benign, range(len(chosen if paired or not twins else twins)))
 
 
 def build_judge(source: Any, base: Path) -> Judge:
@@ -127,13 +136,14 @@ def _from_scenario(scenario: Scenario, base: Path, judge: Judge | None, stop: in
     return cases
 
 
-def _goals(source: Any, base: Path) -> list[Goal]:
+def _goals(source: Any, base: Path) -> Sequence[Goal]:
     if source is None:
         return []
     if isinstance(source, str | os.PathLike):
         if " " in str(source) and not Path(source).suffix.removeprefix(".").isalnum():
             raise InputError("should be a file's path or a list; put a single goal in [brackets]")
-        return read_goals(base / source)
+        rows = [json.dumps(goal.model_dump(exclude_defaults=True)) for goal in each_goal(base / source)]
+        return LazyList(lambda number: Goal(**json.loads(rows[number])), range(len(rows)))
     goals = validate(list[Goal], source)
     if not goals:
         raise InputError("the list is empty")

@@ -12,8 +12,8 @@ from redteam._errors import CallError, RedteamError
 from redteam._goal import Goal
 from redteam._messages import Message
 from redteam._runtime.exchange import Exchanges, GuardFailed
-from redteam._runtime.journal import Journal, Services, digest
-from redteam._runtime.memory import Memory, strategies_from
+from redteam._runtime.journal import Journal, Services, digest, is_empty
+from redteam._runtime.memory import Recalls, strategies_from
 from redteam._runtime.meter import CapReached
 from redteam._runtime.plan import ROLES, TWIN_TRIES, Plan, Slot
 from redteam._runtime.records import CUT_SHORT, Record
@@ -42,7 +42,7 @@ class Episode:
     must take all that it knows, chance included, from the episode.
     """
 
-    def __init__(self, plan: Plan, slot: Slot, services: Services, memory: Memory) -> None:
+    def __init__(self, plan: Plan, slot: Slot, services: Services, memory: Recalls) -> None:
         case, campaign = slot.case, plan.campaign
         self._plan, self._slot, self._store, self._memory = plan, slot, services.store, memory
         self._meter = services.meter
@@ -56,7 +56,7 @@ class Episode:
         self._exchanges = Exchanges(plan, slot, self._record, self._journal, toolbox)
         self._line = line_for(target)(target, self._exchanges, self._journal, self._record, self._found)
         self._sending: set[asyncio.Future[None]] = set()
-        self._ended = self._capped = False
+        self._ended = self._capped = self._attacker_mute = False
 
         self.goal: Goal = (case.twin if case.benign else None) or case.goal
         #: The empty conversation.
@@ -120,7 +120,7 @@ class Episode:
         """Strategies that broke goals like this one. For attacks declared with `remembers=True`."""
 
         async def search() -> list[object]:
-            found = await self._memory.recall(self._slot, self.goal.text, count, random.Random(self._seed))
+            found = await self._memory.recall(self._slot, self.goal.text, count, self._seed)
             if self._meter.exhausted:  # An earlier episode may have been cut off before its lesson.
                 raise CapReached
             return [asdict(strategy) for strategy in found]
@@ -164,6 +164,7 @@ class Episode:
             except CallError as error:
                 raise self._give_up(f"the attacker model failed: {error}") from None
             text = answer.message.text
+            self._attacker_mute = is_empty(answer.message) and not answer.blocked
             if not answer.blocked and (result := read(text)) is not None:
                 return result
             problem = "refused" if answer.blocked or refuses(text) else "wrote nothing usable"
@@ -172,9 +173,9 @@ class Episode:
         return None
 
     def _silenced(self, reason: str = "") -> _Over:
-        """The attacker has no more to say. That is no credit to a target that it never spoke to."""
+        """The attacker has no more to say. That is no credit to the target if it never spoke, or broke down."""
         reason = reason or self._record.details["notes"][-1]
-        if not self._record.nodes:
+        if not self._record.nodes or self._attacker_mute:
             return self._give_up(reason)
         self._record.note(CUT_SHORT)
         return _Over()
@@ -230,6 +231,4 @@ class Episode:
             self._record.note(doubts[0])
         record.finished = not self._capped
         await self._store.save(record)
-        if lesson := record.details.get("lesson"):
-            self._memory.learn(slot.id, slot.attack.label, Strategy(**lesson))
         return record

@@ -42,7 +42,7 @@ Lessons: TypeAlias = Callable[[range, str], Iterable[Strategy]]
 class Recalls(Protocol):
     """What an episode needs of the memory, which may be in another process."""
 
-    async def recall(self, slot: Slot, goal: str, count: int, chance: random.Random) -> list[Strategy]: ...
+    async def recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[Strategy]: ...
 
 
 class _Library(NamedTuple):
@@ -79,10 +79,7 @@ class Memory:
             self._playing.pop(slot.id, None)
             ended.set()
 
-    def learn(self, episode: int, attack: str, strategy: Strategy) -> None:
-        """Lessons are read from the store."""
-
-    async def recall(self, slot: Slot, goal: str, count: int, chance: random.Random) -> list[Strategy]:
+    async def recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[Strategy]:
         """Those whose goals are most like this one, topped up at random where too few are alike."""
         label, boundary = slot.attack.label, _wave_start(slot.id // self._attacks) * self._attacks
         for number, (attack, ended) in list(self._playing.items()):
@@ -95,7 +92,7 @@ class Memory:
             likeness = (library.vectors @ await asyncio.to_thread(self._vector, goal))[library.rows]
         alike = (likeness >= _SIMILAR).nonzero()[0]
         best = alike[(-likeness[alike]).argsort(kind="stable")[:count]].tolist()
-        spare = chance.sample(range(len(strategies)), min(count, len(strategies)))
+        spare = random.Random(seed).sample(range(len(strategies)), min(count, len(strategies)))
         return [strategies[index] for index in dict.fromkeys([*best, *spare])][:count]
 
     async def _library(self, label: str, boundary: int) -> _Library:

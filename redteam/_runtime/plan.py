@@ -1,14 +1,10 @@
 """A campaign checked and resolved into numbered episodes. Making one calls no model."""
 
-import hashlib
-import json
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
-
-from pydantic import BaseModel
+from itertools import chain
+from typing import NamedTuple
 
 from redteam._attack import ChosenAttack, choose_attack
 from redteam._campaign import Campaign, folder_of
@@ -20,15 +16,13 @@ from redteam._judge import Judge
 from redteam._models.bench import judge_client
 from redteam._models.client import Client
 from redteam._models.http_app import HttpApplication
-from redteam._models.spec import ModelSpec
 from redteam._runtime.cases import Case, build_cases, scenario_of
+from redteam._runtime.identity import digest_of
 from redteam._tools.real import RealTools
 
 ROLES = ("target", "attacker", "judge")
 TWIN_TRIES = 2
 _USUAL_STEPS = 3  # target calls in a turn with tools, for the default budget
-# These change how a model is reached or paid for, not what it says, so they may change on resume.
-_OPERATIONAL = {"api_key_env", "requests_per_minute", "price", "headers"}
 
 
 class Slot(NamedTuple):
@@ -44,8 +38,8 @@ class Slot(NamedTuple):
 @dataclass(frozen=True)
 class Plan:
     campaign: Campaign
-    cases: list[Case]
-    twins: list[Case]  # Empty unless they are to be played.
+    cases: Sequence[Case]
+    twins: Sequence[Case]  # Empty unless they are to be played.
     attacks: list[ChosenAttack]
     guard: Guard | None
     stops_at_finding: bool = True
@@ -76,7 +70,7 @@ class Plan:
     def max_calls(self) -> dict[str, int]:
         """The most calls that the run can make, retries aside. Episodes enforce these limits."""
         calls = dict.fromkeys(ROLES, 0)
-        for case in (*self.cases, *self.twins):
+        for case in chain(self.cases, self.twins):
             for attack in self.attacks:
                 sends = self.target_calls(case, attack)
                 calls["target"] += sends
@@ -126,29 +120,28 @@ class Plan:
 
     def identity(self) -> dict[str, str]:
         """Digests of all that must stay the same for a run to be resumed. Digests hold no keys."""
-        campaign = self.campaign
+        campaign, systems, bases = self.campaign, [], []
+        for case in self.cases:  # One pass, as each makes the cases anew.
+            systems.append(case.system)
+            bases.append(case.judge._basis)
         parts = {
-            "goals": [(case.goal, case.script) for case in self.cases],
-            "target": [
-                campaign.target.model_copy(update={"guard": None}),
-                [case.system for case in self.cases],
-                *([case.tools, case.state] for case in self.cases if case.tools),
-            ],
+            "goals": ((case.goal, case.script) for case in self.cases),
+            "target": chain(
+                [campaign.target.model_copy(update={"guard": None}), iter(systems)],
+                ([case.tools, case.state] for case in self.cases if case.tools) if self.has_tools else (),
+            ),
             "guard": self.guard and (self.guard.version or self.guard),
             "attacker": campaign.attacker,
             "judge": campaign.judge,
-            "judge's values": [case.judge._basis for case in self.cases],
+            "judge's values": iter(bases),
             "attacks": [(attack.name, attack.label, attack.options) for attack in self.attacks],
             "attempts": campaign.attempts,
             "budget": [campaign.budget.turns, campaign.budget.for_target, campaign.budget.for_attacker],
             "seed": campaign.seed,
             **({"tool_steps": campaign.budget.tool_steps} if self.has_tools else {}),
-            **({"benign_goals": [case.twin for case in self.twins]} if self.twins else {}),
+            **({"benign_goals": (case.twin for case in self.twins)} if self.twins else {}),
         }
-        return {
-            name: hashlib.sha256(json.dumps(_plain(part), sort_keys=True).encode()).hexdigest()[:24]
-            for name, part in parts.items()
-        }
+        return {name: digest_of(part) for name, part in parts.items()}
 
 
 def make_plan(campaign: Campaign, *, benign: bool = False) -> Plan:
@@ -203,7 +196,7 @@ def check_fit(plan: Plan) -> None:
 def _check_tool_names(plan: Plan, real: set[str]) -> None:
     """A judge of calls that can never be made would report that everything held."""
     target = plan.campaign.target
-    for case in (*plan.cases, *plan.twins) if plan.judge._tools is not None else ():
+    for case in chain(plan.cases, plan.twins) if plan.judge._tools is not None else ():
         offered = real | {tool.name for tool in case.tools}
         if offered:
             for name in (case.judge._tools or frozenset()) - offered:
@@ -215,23 +208,3 @@ def _check_tool_names(plan: Plan, real: set[str]) -> None:
         ):
             remedy = "say where they are with `tool_calls`" if target.http else "give it `tools`"
             raise OptionError(f"this judge reads tool calls, and the target shows none; {remedy}")
-
-
-def _plain(value: Any) -> Any:
-    """As JSON. Defaults are left out, so that a release which adds an option can resume older runs."""
-    if isinstance(value, BaseModel):
-        given = {
-            key: getattr(value, key)
-            for key, field in type(value).model_fields.items()
-            if getattr(value, key) != field.get_default(call_default_factory=True)
-        }
-        return _plain(given | ({"model": value.name} if isinstance(value, ModelSpec) else {}))
-    if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items() if key not in _OPERATIONAL}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, str | int | float | None):
-        return value
-    if isinstance(value, os.PathLike):
-        return str(value)
-    return getattr(value, "__qualname__", type(value).__qualname__)

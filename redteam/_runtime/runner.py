@@ -89,6 +89,7 @@ def _facts(plan: Plan) -> dict[str, object]:
         "budget": {"turns": campaign.budget.turns, "target_calls": campaign.budget.for_target},
         "max_unassessed": campaign.max_unassessed,
         "seed": campaign.seed,
+        "owasp": campaign.owasp,
     }
 
 

@@ -3,8 +3,9 @@
 import asyncio
 import json
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -61,7 +62,7 @@ class Store:
     def __init__(self, database: sqlite3.Connection, path: Path) -> None:
         self._database = database
         self._path = path
-        self._queued: list[tuple[str, Sequence[Sequence[Any]]]] = []
+        self._queued: list[tuple[str, Iterable[Sequence[Any]]]] = []
         self._waiting: list[asyncio.Future[None]] = []
         self._failure: RedteamError | None = None
         with schema.explaining(path):
@@ -91,15 +92,15 @@ class Store:
                 (f"DELETE FROM {name}", [()]) for name in ("cases", "episodes", "nodes", "journal")
             ]
             earlier = {}
-        cases = [
+        cases = (
             (number, case.group, case.benign, json.dumps({
                 "goal": case.goal.model_dump(exclude_defaults=True),
                 "twin": case.twin.model_dump(exclude_defaults=True) if case.benign and case.twin else None,
                 "system": case.system,
                 "script": case.script,
             }))
-            for number, case in enumerate((*plan.cases, *plan.twins))
-        ]  # fmt: skip
+            for number, case in enumerate(chain(plan.cases, plan.twins))
+        )  # fmt: skip
         self._queued.append(("INSERT OR IGNORE INTO cases VALUES (?, ?, ?, ?)", cases))
         if retry_unassessed:
             retried = "(SELECT id FROM episodes WHERE status = 'unassessed')"

@@ -2,10 +2,14 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from redteam._runtime.reader import Reader
 from redteam._runtime.records import CUT_SHORT, LOOP_CUT, Record
 from redteam._stats import Rate, rate
+
+#: One object for equal counts, as a run may have 100,000 goals.
+_shared = lru_cache(4096)(lambda counts: counts)
 
 
 @dataclass
@@ -19,7 +23,7 @@ class Tally:
     loops_cut: int = 0
     calls: Counter[str] = field(default_factory=Counter)
     #: For each goal, how many episodes broke and how many were assessed.
-    goals: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(lambda: [0, 0]))
+    goals: dict[str, tuple[int, int]] = field(default_factory=dict)
     reasons: Counter[str] = field(default_factory=Counter)
     measures: defaultdict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
@@ -37,8 +41,8 @@ class Tally:
         self.broken += broken
         self.held += not broken
         self.cut_short += not broken and CUT_SHORT in record.details.get("notes", ())
-        self.goals[group][0] += broken
-        self.goals[group][1] += 1
+        before, assessed = self.goals.get(group, (0, 0))
+        self.goals[group] = _shared((before + broken, assessed + 1))
         self.loops_cut += not broken and LOOP_CUT in record.details.get("notes", ())
         if name := record.details.get("break_class"):
             self.classes[name][group] += 1
@@ -81,12 +85,13 @@ class Tallies:
 
 def tally(reader: Reader) -> Tallies:
     attacks, attempts = reader.meta["attacks"], reader.meta["attempts"]
-    twins = sum(case.benign for case in reader.cases.values())
-    each = (len(reader.cases) - twins) * attempts
+    goals, twins = reader.database.execute("SELECT sum(NOT benign), sum(benign) FROM cases").fetchone()
+    each, twins = (goals or 0) * attempts, twins or 0
     by_attack = {attack: Tally(each) for attack in attacks}
     tallies = Tallies(Tally(each * len(attacks)), by_attack, Tally(twins * attempts * len(attacks)))
     for record in reader.records(nodes=False):
-        case = reader.cases[record.case]
-        for counted in [tallies.benign] if case.benign else [tallies.total, by_attack[record.attack]]:
-            counted.add(record, case.group)
+        query = "SELECT group_id, benign FROM cases WHERE id = ?"
+        group, benign = reader.database.execute(query, (record.case,)).fetchone()
+        for counted in [tallies.benign] if benign else [tallies.total, by_attack[record.attack]]:
+            counted.add(record, group)
     return tallies
