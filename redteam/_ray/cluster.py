@@ -77,7 +77,7 @@ def _connect(address: str) -> None:
 def _check_listening(address: str) -> None:
     """Ray itself would go on trying for many minutes."""
     try:
-        parts = urlsplit(address if address.startswith("ray://") else f"//{address}")
+        parts = urlsplit(f"//{address}")
         host, port = parts.hostname, parts.port
     except ValueError:
         host = port = None

@@ -98,5 +98,7 @@ class Worker:
         except RedteamError as error:
             unreachable = isinstance(error, UnreachableError)
             self._outbox.tell("failed", error.exit_code, f"{place}{error}", unreachable)
-        except Exception:
+        except (Exception, asyncio.CancelledError):
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise
             self._outbox.tell("failed", RedteamError.exit_code, f"{place}{traceback.format_exc()}", False)
