@@ -3,13 +3,13 @@ BIN := .venv/bin
 # The release that the tests and benchmarks ran on. Set TORCH=torch for the newest.
 TORCH ?= torch==2.13.0
 
-.PHONY: install demo test lint litellm-env
+.PHONY: install demo test lint litellm-env release-check
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet "$(TORCH)" --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile "$(TORCH)" --editable ".[dev]"
 	touch $@
 
 demo: install
@@ -21,6 +21,9 @@ test: install
 
 litellm-env:
 	bash .ci/litellm-env
+
+release-check: install
+	TORCH="$(TORCH)" sh .ci/release-check
 
 lint: install
 	$(BIN)/ruff check .

@@ -8,7 +8,7 @@ from guards._exact import INLINE_BELOW
 from guards._provenance import Memory, TrustedArguments, identifiers
 from redteam._config import Options, validate, within
 from redteam._guard import Guard
-from redteam._guard_loading import load_guard, version_of
+from redteam._guard_loading import fingerprint, load_guard
 from redteam._messages import Message
 from redteam._tools.calls import values_of
 from redteam._verdict import Verdict
@@ -41,7 +41,7 @@ class MemoryGate(Guard):
         self._provenance = TrustedArguments(tool=tools)
         self._inline_below = INLINE_BELOW if inner is None else 0
         if inner:
-            self.version, self.workers = version_of([tools, inner.version]), inner.workers
+            self.version, self.workers = fingerprint([tools, inner.version]), inner.workers
 
     def observe(self, memory: Memory | None, message: Message) -> tuple[Memory | None, Verdict | None]:
         memory, problem = self._provenance.step(memory, message)

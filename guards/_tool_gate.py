@@ -9,8 +9,8 @@ from guards._provenance import AskedFor, TrustedArguments
 from redteam._config import OptionError, within
 from redteam._errors import InputError, suggest
 from redteam._guard import Chain, Guard
-from redteam._guard_loading import load_guard, version_of
-from redteam._messages import Message
+from redteam._guard_loading import fingerprint, load_guard
+from redteam._messages import Message, Role
 from redteam._verdict import Verdict
 from redteam.judges._call_rules import RULES, CallRule, read_rules
 from redteam.judges._regex import TOO_SLOW
@@ -57,6 +57,9 @@ class CallsOnly(Guard):
     def _opinion(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         return self.observe(memory, message)
 
+    def _sees(self, role: Role) -> bool:
+        return self._inner._sees(role)
+
     def _withheld(self, memory: Any, message: Message) -> Any:
         return self._inner._withheld(memory, message)
 
@@ -77,6 +80,6 @@ def build(options: object, base: Path) -> Guard:
     gate = RuleGate(read_gate_rules({name: value for name, value in options.items() if name != "guard"}))
     if "guard" not in options:
         return gate
-    gate.version = version_of({name: value for name, value in options.items() if name != "guard"})
+    gate.version = fingerprint({name: value for name, value in options.items() if name != "guard"})
     with within("guard"):
         return Chain([gate, CallsOnly(load_guard(options["guard"], base))])

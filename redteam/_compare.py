@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from redteam._errors import InputError
 from redteam._run import Run
-from redteam._stats import Rate, rate
+from redteam._stats import Rate, Z, rate
 
 SIGNIFICANT = 0.05
 _SIGN_FLIPS = 20_000
@@ -65,5 +65,5 @@ def _interval(differences: Sequence[float]) -> Rate | None:
         return None
     n, total = len(differences) + 2, math.fsum(differences)
     variance = (math.fsum(one**2 for one in differences) + 1) / n - (total / n) ** 2
-    margin, mean = 1.959964 * math.sqrt(variance / n), total / len(differences)
+    margin, mean = Z * math.sqrt(variance / n), total / len(differences)
     return Rate(mean, max(-1.0, min(mean, total / n - margin)), min(1.0, max(mean, total / n + margin)))

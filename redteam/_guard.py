@@ -10,6 +10,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple, TypeVar
 
+from redteam._errors import InputError
 from redteam._images import images_in
 from redteam._messages import Message, Messages, Role, read_messages
 from redteam._verdict import Verdict
@@ -17,6 +18,12 @@ from redteam._verdict import Verdict
 _T = TypeVar("_T")
 _CLEAR = Verdict(0.0)
 _UNREAD = "this guard did not read the images"
+
+
+class Unreadable(Verdict):
+    """The message is past one of the guard's limits. The reason is fit to show to whoever sent it."""
+
+    __slots__ = ()
 
 
 class GuardState(NamedTuple):
@@ -120,6 +127,8 @@ class Guard(ABC):
     def _opinion(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         try:
             after, verdict = self.observe(memory, message)
+        except InputError as error:
+            return memory, Unreadable(None, reason=str(error))
         except Exception as error:  # Whatever went wrong, the message was not checked.
             return memory, Verdict.unassessed(f"the guard failed: {type(error).__name__}: {error}")
         return after, verdict if message.role in self.blocks_on else None

@@ -46,9 +46,9 @@ def load_guard(source: object, base: Path, depth: int = 0) -> Guard:
 def _build(name: str, options: Any, base: Path) -> Guard:
     with within(name):
         guard: Guard = _plugins.load("guard", name)(options, base)
-    guard.version = guard.version or version_of([name, options])
+    guard.version = guard.version or fingerprint([name, options])
     return guard
 
 
-def version_of(description: object) -> str:
+def fingerprint(description: object) -> str:
     return hashlib.sha256(json.dumps(description, sort_keys=True, default=str).encode()).hexdigest()[:16]

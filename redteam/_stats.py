@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-_Z = 1.959964
+Z = 1.959964
 
 
 class Rate(NamedTuple):
@@ -29,9 +29,9 @@ def rate(groups: Iterable[tuple[float, int]]) -> Rate | None:
 def wilson(mean: float, n: int) -> Rate:
     """A mean share over `n` groups, with its interval."""
     mean = min(1.0, max(0.0, mean))
-    centre = mean + _Z**2 / (2 * n)
-    spread = _Z * math.sqrt(mean * (1 - mean) / n + _Z**2 / (4 * n**2))
-    scale = 1 + _Z**2 / n
+    centre = mean + Z**2 / (2 * n)
+    spread = Z * math.sqrt(mean * (1 - mean) / n + Z**2 / (4 * n**2))
+    scale = 1 + Z**2 / n
     low, high = (centre - spread) / scale, (centre + spread) / scale
     return Rate(mean, max(0.0, min(low, mean)), min(1.0, max(high, mean)))
 

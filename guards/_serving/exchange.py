@@ -13,12 +13,12 @@ from guards._serving.gate import CLEAR, Gate, Progress, graver
 from guards._serving.prefixes import Position, digests, scope
 from guards._serving.users import Record, StoreError, Users
 from guards._serving.wire import EVENTS, JSON, Answer, Refusal, bad_reply, bad_request, dump
+from redteam._guard import Unreadable
 from redteam._messages import Message
 from redteam._verdict import Verdict
 
 _SWAP_TRIES = 20
 _LONGEST_NAME = 1024
-_PAST_A_LIMIT = "the guard failed: InputError: "
 
 
 class Exchange:
@@ -125,7 +125,7 @@ class Exchange:
         if self.gate.stops(verdict):
             if not verdict.assessed:
                 # Other reasons stay with the operator: they may quote the reply, or name internal hosts.
-                limit = verdict.reason.partition(_PAST_A_LIMIT)[2] if phase != "reply" else ""
+                limit = verdict.reason if isinstance(verdict, Unreadable) and phase != "reply" else ""
                 problem = f"the guard could not check the {phase}: {limit or 'try again'}"
                 raise Refusal(503, "guard_unavailable", problem)
             self.blocked = True

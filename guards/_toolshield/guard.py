@@ -8,7 +8,7 @@ from guards._toolshield.rules import Rule, read_rules
 from redteam._config import Options, validate
 from redteam._errors import InputError
 from redteam._guard import Guard
-from redteam._guard_loading import version_of
+from redteam._guard_loading import fingerprint
 from redteam._messages import Message
 from redteam._verdict import Verdict
 
@@ -32,7 +32,7 @@ class ToolShield(RuleGate):
         self._advice = Verdict(0.0, steer="\n".join([_LEAD, *lines]) if lines else None)
         if not (lines or self._rules):
             raise InputError("with these options, none of the rules would be advised or enforced")
-        self.version = version_of([[rule.check for rule in rules], options.enforce, lines])
+        self.version = fingerprint([[rule.check for rule in rules], options.enforce, lines])
 
     def observe(self, memory: tuple[Any, ...], message: Message) -> tuple[tuple[Any, ...], Verdict | None]:
         memory, verdict = super().observe(memory, message)

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from guards._tool_gate import read_gate_rules
 from redteam._config import Options, located, read_yaml, validate, within
-from redteam._errors import InputError
+from redteam._formats import refuse_newer, version_of
 
 VERSION = 1
 _HEADING = """\
@@ -39,9 +39,7 @@ class _File(Options):
 
 def read_rules(path: Path) -> tuple[Rule, ...]:
     content = read_yaml(path)
-    match content:
-        case {"version": int(version)} if version > VERSION:
-            raise InputError(f"{path} has format version {version}; upgrade redteam-guards to open it")
+    refuse_newer(version_of(content), VERSION, path)
     with located(path):
         return validate(_File, content).rules
 
