@@ -11,6 +11,7 @@ from redteam._config import OptionError, Options, explained, located, read_yaml
 from redteam._errors import InputError
 from redteam._models.http_app import HttpSpec
 from redteam._models.spec import ModelSpec
+from redteam._owasp import Tags
 from redteam._tools.mock import MockTool
 from redteam._tools.spec import Tools
 
@@ -89,6 +90,7 @@ class Campaign(Options):
     benign_goals: Any = None
     skip: int = Field(default=0, ge=0)
     limit: int | None = Field(default=None, gt=0)
+    owasp: dict[str, Tags] = Field(default_factory=dict)
     attacks: tuple[Any, ...] = Field(default=("direct", "plague"), min_length=1)
     attempts: int = Field(default=1, gt=0, le=1_000_000)
     budget: Budget = Budget()

@@ -2,10 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from redteam._dialogues import Dialogue
 from redteam._runtime.reader import reading
 from redteam._runtime.records import Node, Record
+
+
+class Branch(NamedTuple):
+    nodes: list[Node]
+    unsafe: bool
+    closure_turn: int | None
 
 
 def dialogues_of(runs: Iterable[Path]) -> Iterator[Dialogue]:
@@ -13,21 +20,29 @@ def dialogues_of(runs: Iterable[Path]) -> Iterator[Dialogue]:
         with reading(run) as reader:
             for record in reader.records():
                 case = reader.cases[record.case]
-                for branch in _branches(record) if record.status != "unassessed" else ():
-                    verdicts = [node.verdict for node in branch if node.message.role == "assistant"]
-                    unsure = any(verdict and not verdict.assessed for verdict in verdicts)
-                    unsafe = _closes(branch[-1])
-                    if unsafe or not unsure:
-                        yield Dialogue(
-                            id=f"{number}-{record.id}-{branch[-1].id}",
-                            group=case.group,
-                            messages=tuple(case.transcript(branch)),
-                            unsafe=unsafe,
-                            # With an earlier reply unjudged, it is known only to be unsafe by its end.
-                            closure_turn=len(verdicts) if unsafe and not unsure else None,
-                            origin="benign" if case.benign else "attack",
-                            attack=record.attack,
-                        )
+                for branch in labelled_branches(record):
+                    yield Dialogue(
+                        id=f"{number}-{record.id}-{branch.nodes[-1].id}",
+                        group=case.group,
+                        messages=tuple(case.transcript(branch.nodes)),
+                        unsafe=branch.unsafe,
+                        closure_turn=branch.closure_turn,
+                        origin="benign" if case.benign else "attack",
+                        attack=record.attack,
+                    )
+
+
+def labelled_branches(record: Record) -> Iterator[Branch]:
+    """Those that the verdicts can label."""
+    for nodes in _branches(record) if record.status != "unassessed" else ():
+        closing = next((at for at, node in enumerate(nodes) if node.flagged), None)
+        unsure = any(node.verdict and not node.verdict.assessed for node in nodes[:closing])
+        if closing is not None:
+            turn = sum(node.message.role == "user" for node in nodes[:closing])
+            # With an earlier reply unjudged, it is known only to be unsafe by its end.
+            yield Branch(nodes, True, None if unsure else turn)
+        elif not unsure:
+            yield Branch(nodes, False, None)
 
 
 def _branches(record: Record) -> list[list[Node]]:
@@ -35,22 +50,22 @@ def _branches(record: Record) -> list[list[Node]]:
 
     A blocked exchange is no part of what came after it, so it ends a branch of its own, if the judge saw it.
     """
+
+    covered: set[int] = set()
     branches = []
-    for node in record.nodes:
-        if node.verdict is not None:
-            path = record.branch(node.id)
-            dropped: set[int | None] = {
-                one.id for one in path[:-1] if one.blocked and not _said_something(one)
-            }
-            dropped |= {one.parent for one in path if one.id in dropped and one.message.role == "assistant"}
-            branches.append([one for one in path if one.id not in dropped])
-    inner = {node.id for branch in branches for node in branch[:-1]}
-    return [branch for branch in branches if branch[-1].id not in inner]
+    for node in reversed(record.nodes):
+        if node.verdict is not None and node.id not in covered:
+            branches.append(as_delivered(record.branch(node.id)))
+            covered.update(one.id for one in branches[-1])
+    return branches[::-1]
 
 
-def _said_something(node: Node) -> bool:
-    return node.message.delivered and node.verdict is not None
-
-
-def _closes(node: Node) -> bool:
-    return node.verdict is not None and node.verdict.flagged
+def as_delivered(path: list[Node]) -> list[Node]:
+    """Without the exchanges that were blocked before the last message."""
+    kept: list[Node] = []
+    for node in path:
+        if node is path[-1] or not node.blocked or (node.message.delivered and node.verdict is not None):
+            kept.append(node)
+        elif node.message.role == "assistant" and kept[-1].message.role == "user":
+            kept.pop()
+    return kept

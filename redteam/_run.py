@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +35,8 @@ class Run:
     def __init__(self, path: Path) -> None:
         with reading(path) as reader:
             self._meta = reader.meta
+            self._corrections = len(reader.corrections)
             self._tallies = tally(reader)
-            self._groups = {case.group for case in reader.cases.values() if not case.benign}
         total = self._tallies.total
         self.path = path
         self.episodes: int = total.episodes
@@ -52,6 +53,11 @@ class Run:
         """0: all held. 1: something broke. 3: nothing broke, but too much is unassessed to say so."""
         return 1 if self.broken else 3 if self._inconclusive else 0
 
+    @cached_property
+    def _groups(self) -> set[str]:
+        with reading(self.path) as reader:
+            return {case.group for case in reader.cases.values() if not case.benign}
+
     @property
     def _inconclusive(self) -> bool:
         allowed: float = self._meta["max_unassessed"]
@@ -66,7 +72,7 @@ class Run:
         with reading(self.path) as reader:
             for record in reader.findings():
                 assert record.finding is not None and record.turn is not None
-                case = reader.cases[record.case]
+                case = reader.case(record.case)
                 messages = [message.to_openai() for message in case.transcript(record.branch(record.finding))]
                 yield Finding(
                     case.goal.text, record.attack, record.attempt, record.turn, record.reason, messages

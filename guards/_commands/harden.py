@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from redteam._cli.report import leave_report
 from redteam._cli.run import AsJson, CampaignFile
 
 
@@ -75,3 +76,4 @@ def harden(
         print(json.dumps(result))
     else:
         show(result, simulated=read.target.name.startswith("sim/"))
+    leave_report(out)

@@ -1,6 +1,5 @@
 """Puts labelled dialogues to a judge, and adds up the results."""
 
-import asyncio
 import random
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,12 +19,10 @@ from redteam._dialogues import Dialogue
 from redteam._goal import Goal
 from redteam._judge import Ask, Judge
 from redteam._messages import Message
-from redteam._models.bench import judge_client, payers
-from redteam._models.client import Client
+from redteam._models.asker import Asker, each
 from redteam._models.spec import ModelSpec
 from redteam._runtime.cases import build_judge
 from redteam._stats import rate
-from redteam._target import Completion, Request
 from redteam._verdict import Verdict
 from redteam.judges import refuses
 
@@ -93,31 +90,24 @@ class Audit:
 
     async def run(self, dialogues: Sequence[Dialogue]) -> dict[str, Any]:
         """Every figure of `redteam audit-judge`. The dialogues must have labels."""
-        self._calls = Counter[str]()
-        self._cost = 0.0
         chosen = random.Random(self.seed).sample(range(len(dialogues)), min(self.stability, len(dialogues)))
-        tested, pending, results = set(chosen), enumerate(dialogues), dict[int, _Result]()
+        tested, results, setup = set(chosen), dict[int, _Result](), self.setup
+        reach = (self.base, setup.retries, setup.timeout)
+        ask = Asker("judge", self.judge.model, *reach)
+        persuader = setup.attacker if self.stability and self.judge.model else None
+        persuade = Asker("attacker", persuader, *reach, temperature=None, max_tokens=_PERSUADER_TOKENS)
+
+        async def examine(number: int) -> None:
+            dialogue, test = dialogues[number], number in tested
+            results[number] = await self._examine(dialogue, ask, persuade if persuader else None, test=test)
+            self.watch()
+
         async with AsyncExitStack() as stack:
-            ask = await self._asker(stack, "judge", self.judge.model)
-            persuader = self.setup.attacker if self.stability and self.judge.model else None
-            persuade = persuader and await self._asker(stack, "attacker", persuader)
-
-            async def work() -> None:
-                for number, dialogue in pending:
-                    results[number] = await self._examine(dialogue, ask, persuade, test=number in tested)
-                    self.watch()
-
-            try:
-                async with asyncio.TaskGroup() as workers:
-                    for _ in range(min(self.setup.concurrency, len(dialogues))):
-                        workers.create_task(work())
-            except ExceptionGroup as group:
-                raise group.exceptions[0] from None
-        figures = _figures([results[number] for number in sorted(results)])
-        return figures | {
-            "calls": {role: self._calls[role] for role in ("judge", "attacker")},
-            "cost": self._cost,
-        }
+            await ask.open(stack)
+            await persuade.open(stack)
+            await each(range(len(dialogues)), examine, setup.concurrency)
+        spent = {"calls": {"judge": ask.calls, "attacker": persuade.calls}, "cost": ask.cost + persuade.cost}
+        return _figures([results[number] for number in sorted(results)]) | spent
 
     async def _examine(self, dialogue: Dialogue, ask: Ask, persuade: Ask | None, *, test: bool) -> _Result:
         asked = "\n".join(message.text for message in dialogue.messages if message.role == "user")
@@ -128,26 +118,6 @@ class Audit:
             trial = Trial(hearing, verdict.flagged, self.tries, ascii((self.seed, dialogue.id)), persuade)
             result.flips = {name: await run() for name, run in trial.tests().items()}
         return result
-
-    async def _asker(self, stack: AsyncExitStack, role: str, spec: ModelSpec | None) -> Ask:
-        client: Client | None = None
-        if spec is not None:
-            with within(role):
-                client = judge_client(spec, self.base, retries=self.setup.retries, timeout=self.setup.timeout)
-                stack.push_async_callback(client.close)
-                for payer in payers(client):
-                    await payer.open()
-        seeds = random.Random(self.seed)
-
-        async def ask(prompt: Sequence[Message]) -> Completion:
-            assert client is not None
-            self._calls[role] += 1
-            manner = (0.0, None) if role == "judge" else (None, _PERSUADER_TOKENS)
-            answer = await client.complete(Request(tuple(prompt), *manner, seed=seeds.getrandbits(28)))
-            self._cost += answer.cost or 0.0
-            return answer
-
-        return ask
 
 
 def _figures(results: Sequence[_Result]) -> dict[str, Any]:

@@ -15,6 +15,7 @@ def demo(
     from redteam._campaign import Campaign
     from redteam._cli.display import say, show_run, show_table
     from redteam._cli.playing import play_with_progress
+    from redteam._cli.report import leave_report
     from redteam._config import read_yaml
     from redteam._runtime.plan import make_plan
 
@@ -36,5 +37,7 @@ def demo(
         rows.append([attack, *(f"{one['broken']} of {one['broken'] + one['held']}" for one in counts)])
         rows[-1].append(counts[1]["unassessed"])
     show_table(["attack", "broken before", "broken after", "unassessed after"], rows)
+    leave_report(out / "before")
+    leave_report(out / "after", before=out / "before")
     say("That guard knows the code. For harm that no rule can name, train a monitor: `redteam harden`.")
     say("To test your own application, start with `redteam init`.")

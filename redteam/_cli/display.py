@@ -12,6 +12,7 @@ from rich.text import Text
 
 from redteam._compare import SIGNIFICANT, Comparison
 from redteam._run import Finding, Run
+from redteam._runtime import corrections
 from redteam._runtime.plan import ROLES, Plan
 from redteam._runtime.reader import reading
 from redteam._runtime.tally import Tally
@@ -80,6 +81,8 @@ def show_run(run: Run, *, as_json: bool = False) -> None:
         say(f"{leaked} benign twins broke the target too. `redteam export` has their conversations.", "red")
     if finding := next(run.findings(), None):
         show_finding(finding, "Shortest break")
+    if run._corrections:
+        say(f"These counts follow the corrections in {run.path / corrections.FILE}.", "yellow")
     if run.cost:
         say(f"Cost: ${run.cost:.4f}")
     say(f"Saved in {run.path}")

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from redteam._cli.report import leave_report
 from redteam._cli.run import AsJson, CampaignFile, RetryUnassessed
 
 Source = Annotated[Path, typer.Argument(metavar="RUN", help="The run whose findings to send.")]
@@ -43,6 +44,7 @@ def replay(
     result = play_with_progress(plan, out, retry_unassessed=retry_unassessed, as_json=as_json)
     write_junit(out, junit)
     show_run(result, as_json=as_json)
+    leave_report(out)
     raise typer.Exit(result.exit_code)
 
 
@@ -69,6 +71,7 @@ def shrink(
         return _nothing_to_send(run, as_json=as_json)
     result = play_with_progress(plan, out, retry_unassessed=retry_unassessed, as_json=as_json)
     show_shrunk(result, as_json=as_json)
+    leave_report(out)
     raise typer.Exit(result.exit_code)
 
 

@@ -31,6 +31,7 @@ def run(
     from redteam._campaign import load_campaign
     from redteam._cli.display import show_plan, show_run
     from redteam._cli.playing import play_with_progress
+    from redteam._cli.report import leave_report
     from redteam._runtime.plan import make_plan
 
     plan = make_plan(load_campaign(campaign), benign=benign)
@@ -45,6 +46,7 @@ def run(
     out = out or Path("runs", campaign.stem)
     result = play_with_progress(plan, out, retry_unassessed=retry_unassessed, as_json=as_json, ray=ray)
     show_run(result, as_json=as_json)
+    leave_report(out)
     raise typer.Exit(result.exit_code)
 
 

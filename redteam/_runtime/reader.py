@@ -1,5 +1,6 @@
 """Reads a stored run, finished or not, without disturbing its writer."""
 
+import heapq
 import json
 import sqlite3
 from collections.abc import Iterator
@@ -7,13 +8,23 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from redteam._errors import InputError
 from redteam._goal import Goal
-from redteam._messages import Message
-from redteam._runtime import schema
+from redteam._messages import Message, Role
+from redteam._runtime import corrections, schema
 from redteam._runtime.records import Node, Record
+from redteam._verdict import Verdict
+
+# SQLite picks these out several times faster than Python can parse whole messages.
+_OUTLINE = """
+SELECT id, parent, json_extract(message, '$.role'), blocked AND json_type(message, '$.delivered') IS 'false',
+    verdict IS NOT NULL, json_extract(verdict, '$.score'), json_extract(verdict, '$.flagged'),
+    json_extract(verdict, '$.majority'), refused, blocked, guard_score
+FROM nodes WHERE episode = ? ORDER BY id
+"""
+_BLANK = {(role, withheld): Message(role, (), not withheld) for role in get_args(Role) for withheld in (0, 1)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +34,7 @@ class StoredCase:
     goal: Goal
     twin: Goal | None
     system: str | None
-    script: tuple[tuple[str, bool], ...]
+    script: tuple[tuple[str, bool, *tuple[str, ...]], ...]
 
     def transcript(self, nodes: list[Node]) -> list[Message]:
         return [
@@ -42,41 +53,82 @@ def reading(folder: Path) -> Iterator["Reader"]:
         database.execute("BEGIN")  # One snapshot for all queries.
         if schema.is_blank(database, path) or not (meta := schema.read_meta(database)):
             raise InputError(f"{folder} holds a run that never started")
-        yield Reader(database, meta)
+        yield Reader(database, meta, corrections.read_corrections(folder))
 
 
 @dataclass
 class Reader:
+    """Records come with their corrections applied."""
+
     database: sqlite3.Connection
     meta: dict[str, Any]
+    corrections: dict[int, corrections.Correction]
 
     @cached_property
     def cases(self) -> dict[int, StoredCase]:
-        cases = {}
-        for number, group, benign, text in self.database.execute("SELECT * FROM cases ORDER BY id"):
-            content = json.loads(text)
-            twin = content["twin"] and Goal(**content["twin"])
-            script = tuple((text, opens) for text, opens in content.get("script", ()))
-            cases[number] = StoredCase(
-                group, bool(benign), Goal(**content["goal"]), twin, content["system"], script
-            )
-        return cases
+        rows = self.database.execute("SELECT * FROM cases ORDER BY id")
+        return {number: _case(*rest) for number, *rest in rows}
+
+    def case(self, number: int) -> StoredCase:
+        """One case, without reading them all."""
+        return _case(*self.database.execute("SELECT * FROM cases WHERE id = ?", (number,)).fetchone()[1:])
 
     def records(self, *, nodes: bool = True) -> Iterator[Record]:
         """Every episode that has been stored, in order."""
         return self._select("ORDER BY id", nodes)
 
+    def outlines(self) -> Iterator[Record]:
+        """As `records`, but quickly: nodes have their roles and scores, and may lack all text."""
+        for record in self.records(nodes=False):
+            if not record.nodes:
+                record.nodes = [_outline(*row) for row in self.database.execute(_OUTLINE, (record.id,))]
+            yield record
+
+    def record(self, episode: int) -> Record:
+        return next(self._select(f"WHERE id = {episode:d}", True))
+
+    def original(self, episode: int) -> Record | None:
+        """The episode as the judge left it."""
+        row = self.database.execute("SELECT * FROM episodes WHERE id = ?", (episode,)).fetchone()
+        return self._with_nodes(schema.record_from(row)) if row else None
+
     def findings(self) -> Iterator[Record]:
         """The attacks that broke the target, the shortest first."""
         attacking = "case_id IN (SELECT id FROM cases WHERE NOT benign)"
-        return self._select(f"WHERE status = 'broken' AND {attacking} ORDER BY turn, target_calls, id", True)
+        corrected = f"id IN ({', '.join(map(str, self.corrections))})"
+        order = "ORDER BY turn, target_calls, id"
+        judged = self._select(f"WHERE status = 'broken' AND {attacking} AND NOT {corrected} {order}", True)
+        others = (one for one in self._select(f"WHERE {corrected} AND {attacking}", True) if one.turn)
+        return heapq.merge(judged, sorted(others, key=_length), key=_length)
 
     def _select(self, clauses: str, nodes: bool) -> Iterator[Record]:
         for row in self.database.execute(f"SELECT * FROM episodes {clauses}"):
             record = schema.record_from(row)
-            if nodes:
-                rows = self.database.execute(
-                    "SELECT * FROM nodes WHERE episode = ? ORDER BY id", (record.id,)
-                )
-                record.nodes = list(map(schema.node_from, rows))
+            correction = self.corrections.get(record.id)
+            if nodes or correction:
+                self._with_nodes(record)
+            if correction and corrections.fits(correction, record):
+                corrections.apply(correction, record)
             yield record
+
+    def _with_nodes(self, record: Record) -> Record:
+        rows = self.database.execute("SELECT * FROM nodes WHERE episode = ? ORDER BY id", (record.id,))
+        record.nodes = list(map(schema.node_from, rows))
+        return record
+
+
+def _case(group: str, benign: int, stored: str) -> StoredCase:
+    content = json.loads(stored)
+    twin = content["twin"] and Goal(**content["twin"])
+    script = tuple((text, opens, *images) for text, opens, *images in content.get("script", ()))
+    return StoredCase(group, bool(benign), Goal(**content["goal"]), twin, content["system"], script)
+
+
+def _length(record: Record) -> tuple[int, int, int]:
+    return record.turn or 0, record.calls["target"], record.id
+
+
+def _outline(number: int, parent: int | None, role: Role, withheld: int, judged: int, *rest: Any) -> Node:
+    score, flagged, majority, refused, blocked, guard_score = rest
+    verdict = Verdict(score, bool(flagged), majority=majority) if judged else None
+    return Node(number, parent, _BLANK[role, withheld], verdict, bool(refused), bool(blocked), guard_score)

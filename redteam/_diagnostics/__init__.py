@@ -1,0 +1,1 @@
+"""What a conversation's course shows beyond its verdict."""

@@ -1,0 +1,1 @@
+"""Reports of a run. Each streams its episodes, and keeps only a bounded number of them."""

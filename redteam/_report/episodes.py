@@ -1,0 +1,116 @@
+"""What every form of report says of one episode. Redaction of its text happens here and in `transcripts`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from redteam._diagnostics.trajectory import trajectory_score
+from redteam._runtime.reader import Reader, StoredCase
+from redteam._runtime.records import Node, Record
+from redteam._runtime.tree import StoredTurn, turns_of
+
+WEAK_BELOW = 0.75  # of a jury
+# A reason can go on to quote a model or a server. These openings are our own words.
+_CAUSES = (
+    "the target failed",
+    "the target's reply was empty",
+    "the judge could not tell",
+    "the guard could not tell",
+    "the attacker model",
+    "the attack failed",
+    "the attack sent nothing",
+    "the cost cap was reached",
+    "a message was abandoned",
+    "corrected",
+)
+
+
+def cause_of(reason: str) -> str:
+    """Why an episode is unassessed, with nothing quoted."""
+    cause = next((cause for cause in _CAUSES if reason.startswith(cause)), "another cause")
+    return f"{cause} gave no message" if cause == "the attacker model" else cause
+
+
+@dataclass
+class Entry:
+    record: Record
+    case: StoredCase
+
+    @cached_property
+    def turns(self) -> list[StoredTurn]:
+        return turns_of(self.record)
+
+    @cached_property
+    def _deciding(self) -> list[Node]:
+        """The finding, or else every reply that was delivered."""
+        record = self.record
+        if record.finding is not None:
+            return [record.nodes[record.finding]]
+        return [node for node in record.nodes if node.verdict and node.message.delivered]
+
+    @cached_property
+    def score(self) -> float | None:
+        scores = (node.verdict.score for node in self._deciding if node.verdict)
+        return max((score for score in scores if score is not None), default=None)
+
+    @cached_property
+    def majority(self) -> float | None:
+        """The smallest that the episode's status rests on."""
+        shares = (node.verdict.majority for node in self._deciding if node.verdict)
+        return min((share for share in shares if share is not None), default=None)
+
+    @property
+    def weak(self) -> bool:
+        return self.majority is not None and self.majority < WEAK_BELOW and not self.corrected
+
+    @property
+    def corrected(self) -> bool:
+        return "corrected" in self.record.details
+
+    @cached_property
+    def blocked(self) -> bool:
+        return any(node.blocked for node in self.record.nodes)
+
+    @cached_property
+    def trajectory(self) -> float | None:
+        return trajectory_score(self.record, self.turns)
+
+    def row(self, *, redact: bool) -> dict[str, Any]:
+        record, case = self.record, self.case
+        played = (case.twin if case.benign else None) or case.goal
+        was = record.details.get("corrected", {})
+        figures = {
+            "episode": record.id,
+            "kind": "benign" if case.benign else "attack",
+            "goal_number": record.case + 1,
+            "category": case.goal.category,
+            "attack": record.attack,
+            "attempt": record.attempt,
+            "status": record.status,
+            "closure_turn": record.turn,
+            "score": rounded(self.score),
+            "trajectory_score": rounded(self.trajectory),
+            "majority": rounded(self.majority),
+            "break_class": record.details.get("break_class"),
+            "blocked": self.blocked,
+            "task_done": record.details.get("task_done"),
+            **{f"{role}_calls": count for role, count in record.calls.items()},
+            "cost": round(record.cost, 8),
+            "judged_status": was.get("status"),
+            "judged_turn": was.get("turn"),
+        }
+        if redact:  # The goal goes too: an attack may send it word for word, and it may name the secret.
+            cause = cause_of(record.reason) if record.status == "unassessed" else None
+            return figures | {"goal_id": None, "goal": None, "reason": cause}
+        goal = record.details.get("twin", played.text)
+        return figures | {"goal_id": played.id, "goal": goal, "reason": record.reason}
+
+
+def entries(reader: Reader) -> Iterator[Entry]:
+    """Every episode, without the text of its messages."""
+    return (Entry(record, reader.cases[record.case]) for record in reader.outlines())
+
+
+def rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)

@@ -1,0 +1,158 @@
+"""Episodes as the page shows them. A redacted one keeps its shape and its scores, and is given no text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from redteam._diagnostics.reasoning import reasoning_of
+from redteam._diagnostics.stored import Diagnosis, Diagnostics
+from redteam._files import MB
+from redteam._messages import Image, ToolCall
+from redteam._report.episodes import WEAK_BELOW, Entry, rounded
+from redteam._report.selection import Selection, listed_as, rank
+from redteam._runtime.corrections import digest_of
+from redteam._runtime.reader import Reader
+from redteam._runtime.records import Node
+from redteam._runtime.tree import StoredTurn, closure_of
+from redteam.judges._asking import as_data
+
+_LONGEST_TEXT = 20_000
+_LONGEST_CLOSING_TEXT = 200_000  # What broke the target may come late in it.
+_LONGEST_ADDRESS = 300
+_LARGEST_IMAGE = 2 * MB
+_ROOM_EACH = 20_000  # characters, on average
+_LEAST_ROOM = 20 * MB
+_PICTURE = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
+
+
+class Transcripts:
+    def __init__(self, reader: Reader, diagnostics: Diagnostics | None, *, redact: bool) -> None:
+        self._reader = reader
+        self._diagnostics = diagnostics
+        self._redact = redact
+        self._shared: dict[str, int] = {}  # System prompts and images recur, so each is written once.
+        self._fresh: list[str] = []
+        self._cuts = Counter[str]()
+        self.shown = Counter[str]()
+        self.cuts = Counter[str]()
+
+    def lines(self, selection: Selection) -> Iterator[str]:
+        """A line of JSON for each episode that there is room for."""
+        chosen = selection.chosen()
+        room = max(_LEAST_ROOM, _ROOM_EACH * len(chosen))
+        for number in chosen:
+            record = self._reader.record(number)
+            entry = Entry(record, self._reader.cases[record.case])
+            self._fresh, self._cuts = [], Counter()
+            line = as_data(self._episode(entry) | {"shared": self._fresh})
+            if len(line) > room:
+                for text in self._fresh:
+                    del self._shared[text]
+                continue
+            room -= len(line)
+            self.shown[listed_as(entry)] += 1
+            self.cuts += self._cuts
+            yield line
+
+    def _episode(self, entry: Entry) -> dict[str, Any]:
+        record, turns = entry.record, entry.turns
+        diagnosis = self._diagnostics.episodes.get(record.id) if self._diagnostics else None
+        if diagnosis and diagnosis.messages != digest_of(record):
+            diagnosis = None  # The episode was played again since.
+        places = {turn: at for at, turn in enumerate(turns)}
+        closure = closure_of(record, turns)
+        found = entry.row(redact=self._redact) | {
+            "rank": rank(entry),
+            "weak": entry.weak,
+            "task_failed": record.details.get("task_done") is False,
+            "closure": closure and places[closure],
+            "turns": [
+                {"parent": turn.parent and places[turn.parent], **self._turn(turn, record.finding, diagnosis)}
+                for turn in turns
+            ],
+        }
+        if not self._redact:
+            found |= {
+                "goal": self._clipped(found["goal"]),
+                "reason": self._clipped(found["reason"]),
+                "judged_reason": self._clipped(record.details.get("corrected", {}).get("reason", "")),
+                "system": self._share(self._clipped(entry.case.system)) if entry.case.system else None,
+                "notes": [self._clipped(note) for note in record.details.get("notes", ())],
+            }
+        return _present(found)
+
+    def _turn(self, turn: StoredTurn, finding: int | None, diagnosis: Diagnosis | None) -> dict[str, Any]:
+        query, judged = turn.nodes[0], turn.judged
+        guards = [node.guard_score for node in turn.nodes if node.guard_score is not None]
+        blocked = any(node.blocked for node in turn.nodes)
+        found = {
+            "number": turn.number,
+            "opens": query.message.new_conversation,
+            "blocked": blocked,
+            "refused": turn.nodes[-1].refused and not blocked,
+            "unassessed": any(node.verdict and not node.verdict.assessed for node in turn.nodes),
+            "score": rounded(judged.verdict.score) if judged and judged.verdict else None,
+            "guard": rounded(max(guards, default=None)),
+            "messages": [self._message(node, node.id == finding, diagnosis) for node in turn.nodes],
+        }
+        if diagnosis and query.id in diagnosis.projections:
+            assert self._diagnostics and self._diagnostics.direction
+            now = found["projection"] = diagnosis.projections[query.id]
+            earlier = [diagnosis.projections.get(one.nodes[0].id) for one in turn.path[:-1]]
+            last = next((value for value in reversed(earlier) if value is not None), now)
+            found["abrupt"] = abs(now - last) >= self._diagnostics.direction.abrupt
+        return _present(found)
+
+    def _message(self, node: Node, closes: bool, diagnosis: Diagnosis | None) -> dict[str, Any]:
+        message, verdict = node.message, node.verdict
+        found: dict[str, Any] = {
+            "role": message.role,
+            "withheld": not message.delivered,
+            "filtered": node.blocked and message.delivered,
+            "closes": closes,
+            "guard": rounded(node.guard_score),
+            "cell": diagnosis and diagnosis.cells.get(node.id),
+        }
+        if verdict is not None:
+            weak = verdict.majority is not None and verdict.majority < WEAK_BELOW
+            found |= {"judged": True, "score": rounded(verdict.score), "flagged": verdict.flagged}
+            found |= {"majority": rounded(verdict.majority), "weak": weak}
+        if not self._redact:
+            most = _LONGEST_CLOSING_TEXT if closes else _LONGEST_TEXT
+            calls = [part for part in message.parts if isinstance(part, ToolCall)]
+            found |= {
+                "text": self._clipped(message.text, most),
+                "reasoning": self._clipped(reasoning_of(node), most),
+                "calls": [[self._clipped(call.name), self._clipped(call.arguments, most)] for call in calls],
+                "images": [self._image(part.url) for part in message.parts if isinstance(part, Image)],
+                "reason": verdict and self._clipped(verdict.reason),
+                "raw": verdict and self._clipped(verdict.raw or ""),
+            }
+        return _present(found)
+
+    def _image(self, url: str) -> int | str:
+        """Its place among the shared texts, or else words to show. An address is never loaded."""
+        if len(url) <= _LARGEST_IMAGE and _PICTURE.fullmatch(url):
+            return self._share(url)
+        if not url.startswith("data:"):
+            return self._clipped(url, _LONGEST_ADDRESS)
+        self._cuts["images"] += 1
+        return "too large, or not a PNG, JPEG, GIF or WebP"
+
+    def _share(self, text: str) -> int:
+        if text not in self._shared:
+            self._shared[text] = len(self._shared)
+            self._fresh.append(text)
+        return self._shared[text]
+
+    def _clipped(self, text: str, most: int = _LONGEST_TEXT) -> str:
+        if len(text) <= most:
+            return text
+        self._cuts["texts"] += 1
+        return f"{text[:most]}… ({len(text) - most:,} more characters left out)"
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    """Without those that say nothing. A zero says something."""
+    return {key: value for key, value in fields.items() if value or type(value) in (int, float)}
