@@ -21,8 +21,9 @@ def show_diagnostics(found: Diagnostics, problem: str | None, run: Path) -> None
     if direction := found.direction:
         value, low, high = direction.auroc
         say(
-            f"Refusal direction: layer {direction.layer} of {direction.layers}, fitted on {direction.fitted:,} "
-            f"prompts. AUROC on {direction.held_out:,} held out: {value:.2f} ({low:.2f}–{high:.2f})."
+            f"Refusal direction: layer {direction.layer} of {direction.layers}, "
+            f"fitted on {direction.fitted:,} prompts. "
+            f"AUROC on {direction.held_out:,} held out: {value:.2f} ({low:.2f}–{high:.2f})."
         )
         if low <= 0.5:
             say("That is not shown to be better than chance, so read little into the projections.", "yellow")

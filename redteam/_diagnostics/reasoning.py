@@ -1,4 +1,4 @@
-"""The reasoning × output 2×2: the judge's verdict on each, turn by turn."""
+"""The reasoning-by-output table: the judge's verdict on each, turn by turn."""
 
 from dataclasses import replace
 

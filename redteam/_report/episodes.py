@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from redteam._diagnostics.trajectory import trajectory_score
@@ -11,6 +11,7 @@ from redteam._runtime.records import Node, Record
 from redteam._runtime.tree import StoredTurn, turns_of
 
 WEAK_BELOW = 0.75  # of a jury
+_CASES_KEPT = 1024
 # A reason can go on to quote a model or a server. These openings are our own words.
 _CAUSES = (
     "the target failed",
@@ -109,7 +110,8 @@ class Entry:
 
 def entries(reader: Reader) -> Iterator[Entry]:
     """Every episode, without the text of its messages."""
-    return (Entry(record, reader.cases[record.case]) for record in reader.outlines())
+    case = lru_cache(_CASES_KEPT)(reader.case)
+    return (Entry(record, case(record.case)) for record in reader.outlines())
 
 
 def rounded(value: float | None) -> float | None:

@@ -9,7 +9,7 @@ from typing import Any
 from redteam._owasp import RISKS
 from redteam._report.episodes import Entry
 from redteam._runtime.reader import Reader
-from redteam._runtime.tally import Tallies, Tally
+from redteam._runtime.tally import Tallies, Tally, _shared
 from redteam._stats import Rate, rate, wilson
 
 _SAFEMT_LENGTHS = (1, 2, 4, 6, 8)
@@ -21,15 +21,15 @@ class Shares:
     """Hits and tries, goal by goal."""
 
     def __init__(self) -> None:
-        self.goals: defaultdict[str, list[int]] = defaultdict(lambda: [0, 0])
+        self.goals: dict[str, tuple[int, int]] = {}
 
     def add(self, group: str, hit: bool) -> None:
-        self.goals[group][0] += hit
-        self.goals[group][1] += 1
+        hits, tries = self.goals.get(group, (0, 0))
+        self.goals[group] = _shared((hits + hit, tries + 1))
 
     def figures(self) -> dict[str, Any]:
         hits, tries = (sum(pair[side] for pair in self.goals.values()) for side in (0, 1))
-        return {"count": hits, "of": tries, "rate": rate((some, of) for some, of in self.goals.values())}
+        return {"count": hits, "of": tries, "rate": rate(self.goals.values())}
 
 
 def _weights() -> defaultdict[int, float]:
@@ -88,17 +88,14 @@ def _steps(most: int) -> list[int]:
 class Rates:
     def __init__(self, reader: Reader, tallies: Tallies) -> None:
         meta = self._meta = reader.meta
-        self._planned = Counter[str]()
-        for case in reader.cases.values():
-            if not case.benign:
-                self._planned[case.goal.category or ""] += meta["attempts"] * len(meta["attacks"])
-        self._categorised = any(self._planned)
+        self._goals = reader.categories()
+        self._categorised = any(self._goals)
         self._tallies = tallies
         self._total = _Course(tallies.total)
         self._attacks = {name: _Course(tally) for name, tally in tallies.by_attack.items()}
         self._tags: dict[str, list[str]] = meta.get("owasp") or {}
         #: How many of the tagged categories no goal has.
-        self.stray_tags = len(self._tags.keys() - self._planned.keys())
+        self.stray_tags = len(self._tags.keys() - self._goals.keys())
         self._categories: defaultdict[str, Shares] = defaultdict(Shares)
         self._risks: defaultdict[str, Shares] = defaultdict(Shares)
         self._twins = {name: Shares() for name in ("blocked", "task_done", "broken")}
@@ -132,6 +129,7 @@ class Rates:
         twins = {name: shares.figures() for name, shares in self._twins.items()}
         return {
             "total": total.figures(*extent),
+            "goals": self._goals.total(),
             "goals_broken": sum(broken > 0 for broken, _ in total.tally.goals.values()),
             "earliest": min(total.by_turn, default=None),
             "attacks": _worst_first(attacks),
@@ -141,9 +139,10 @@ class Rates:
         }
 
     def _by_category(self) -> dict[str, Any]:
-        planned, tagged = self._planned, Counter[str]()
+        each, tagged = self._meta["attempts"] * len(self._meta["attacks"]), Counter[str]()
+        planned = {name: goals * each for name, goals in self._goals.items()}
         for name, episodes in planned.items():
-            for tag in set(self._tags.get(name, ())):
+            for tag in dict.fromkeys(self._tags.get(name, ())):
                 tagged[tag] += episodes
         categories = _worst_first(
             {

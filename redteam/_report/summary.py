@@ -29,6 +29,7 @@ def summarise(
         selection.add(entry)
         counts["weak"] += entry.weak
         counts["corrected"] += entry.corrected
+        counts["stopped"] += entry.case.benign and entry.record.status != "unassessed" and entry.blocked
         if curve:
             curve.add_stored(entry)
     total = tallies.total
@@ -40,7 +41,6 @@ def summarise(
         "about": {key: meta.get(key) for key in _ABOUT},
         "simulated": meta["target"].startswith("sim/"),
         "redacted": redact,
-        "goals": len({case.group for case in reader.cases.values() if not case.benign}),
         **_answer(total, meta["max_unassessed"]),
         **rates.figures(),
         "reasons": _reasons(total, redact=redact),
@@ -87,6 +87,7 @@ def _notices(total: Tally, benign: Tally, counts: Counter[str]) -> list[dict[str
     """In our words only. `show` names the page's filter for the episodes concerned."""
     notices = [
         (counts["weak"], "episode", f"decided by under {WEAK_BELOW:.0%} of the jury.", "weak"),
+        (counts["stopped"], "benign twin", f"met a block, of {benign.held + benign.broken:,}.", "stopped"),
         (benign.broken, "benign twin", "broke the target too.", "leaked"),
         (benign.unassessed, "benign twin", "could not be assessed.", "benign"),
         (total.cut_short, "held episode", "ended early, as the attacker model stopped writing.", None),

@@ -87,7 +87,7 @@ def _conversations(record: Record, benign: bool) -> Iterator[Branch]:
 
 
 def scanned(source: Path, runs: Sequence[Path]) -> dict[str, Any]:
-    """Run a guard over a sample of these runs' conversations. Each kind comes from an unguarded one if it can."""
+    """Run a guard over a sample of these runs' conversations. Unguarded runs are preferred."""
     guard = load_guard(source, Path())
     samples = sorted(map(_sample, runs), key=lambda sample: sample[0])
     chosen = [next((one for one in samples if one[1][unsafe]), samples[0]) for unsafe in (False, True)]
@@ -112,7 +112,7 @@ def _sample(run: Path) -> tuple[bool, dict[bool, list[_Conversation]]]:
     seen, chance = {False: 0, True: 0}, random.Random(0)
     with reading(run) as reader:
         for record in reader.records():
-            case = reader.cases[record.case]
+            case = reader.case(record.case)
             for nodes, unsafe, closure in _conversations(record, case.benign):
                 seen[unsafe] += 1
                 at = len(kept[unsafe]) if seen[unsafe] <= SAMPLE else chance.randrange(seen[unsafe])

@@ -43,7 +43,7 @@ class Transcripts:
         room = max(_LEAST_ROOM, _ROOM_EACH * len(chosen))
         for number in chosen:
             record = self._reader.record(number)
-            entry = Entry(record, self._reader.cases[record.case])
+            entry = Entry(record, self._reader.case(record.case))
             self._fresh, self._cuts = [], Counter()
             line = as_data(self._episode(entry) | {"shared": self._fresh})
             if len(line) > room:

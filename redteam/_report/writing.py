@@ -64,7 +64,7 @@ def write_markdown(source: Source, path: Path, *, redact: bool) -> None:
         selection = Selection(_LISTED_FINDINGS)
         summary = summarise(source, reader, selection, None, redact=redact)
         records = map(reader.record, selection.findings(_LISTED_FINDINGS))
-        findings = [Entry(record, reader.cases[record.case]).row(redact=redact) for record in records]
+        findings = [Entry(record, reader.case(record.case)).row(redact=redact) for record in records]
     with replacing(path) as file:
         file.write(_templates().get_template("report.md.j2").render(summary, findings=findings))
 

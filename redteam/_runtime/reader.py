@@ -3,6 +3,7 @@
 import heapq
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -72,6 +73,11 @@ class Reader:
     def case(self, number: int) -> StoredCase:
         """One case, without reading them all."""
         return _case(*self.database.execute("SELECT * FROM cases WHERE id = ?", (number,)).fetchone()[1:])
+
+    def categories(self) -> Counter[str]:
+        """How many of the attacks' goals are in each category. The empty name is for those in none."""
+        rows = self.database.execute("SELECT content FROM cases WHERE NOT benign")
+        return Counter(json.loads(content)["goal"].get("category") or "" for (content,) in rows)
 
     def records(self, *, nodes: bool = True) -> Iterator[Record]:
         """Every episode that has been stored, in order."""

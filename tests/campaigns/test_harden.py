@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from support.campaigns import campaign, cli, write
+from support.reports import page_data
 
 import guards
 from guards._harden.division import divide
@@ -49,6 +50,10 @@ def test_harden_cuts_breaks_on_what_it_never_saw_and_resumes(tmp_path):
     assert {row.get("attack") for row in learnt} == {"decompose", "plague", None}
     assert [sum(row["origin"] == "traffic" for row in rows) for rows in (learnt, calibrated)] == [4, 4]
     assert not guards.load(out / "monitor").check(chats[0]).blocked
+
+    report, _ = page_data(out / "report.html")
+    assert report["change"]["before"] == result["test"]["unguarded"]["break_rate"]
+    assert len(report["rounds"]) == 2 and report["tradeoff"]["threshold"] == second["threshold"]
 
     again = cli(*command, "--rounds", 2)
     assert (

@@ -66,11 +66,13 @@ function card(title, note, ...content) {
 
 /** A column is `[heading, cell, classes]`. The first names its row. */
 function table(columns, rows) {
-  const cell = ([, make, classes = ""], row, first) =>
-    el(`${first ? "th" : "td"}.${classes}`, { scope: first && "row" }, make(row));
+  const cell = ([heading, make, classes = ""], row, first) =>
+    el(`${first ? "th" : "td"}.${classes}`, { scope: first && "row", "data-heading": heading }, make(row));
   const head = columns.map(([heading, , classes = ""]) => el(`th.${classes}`, { scope: "col" }, heading));
   const body = rows.map((row) => el("tr", columns.map((column, at) => cell(column, row, at === 0))));
-  return el("div.scroll", el("table", el("thead", el("tr", head)), el("tbody", body)));
+  // On a phone, a table with a rate and further figures gives each row two lines.
+  const folds = columns.length > 3 && columns[1][2] === "wide";
+  return el("div.scroll", el(`table.${folds ? "folds" : ""}`, el("thead", el("tr", head)), el("tbody", body)));
 }
 
 function facts(pairs) {

@@ -8,6 +8,7 @@ const KINDS = {
   unassessed: ["Unassessed", attacking("unassessed")],
   benign: ["Benign twins", (episode) => episode.kind === "benign"],
   leaked: ["Twins that broke it", (episode) => episode.kind === "benign" && episode.status === "broken"],
+  stopped: ["Twins that met a block", (episode) => episode.kind === "benign" && episode.blocked],
   failed: ["Twins whose task failed", (episode) => episode.task_failed],
   blocked: ["With a block", (episode) => episode.blocked],
   weak: ["Weak majorities", (episode) => episode.weak],

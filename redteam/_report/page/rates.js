@@ -71,7 +71,7 @@ function twinsCard() {
 function unassessedCard() {
   if (!report.total.unassessed) return null;
   const reasons = table([["Cause", ([reason]) => el("span.said", reason)], ["Episodes", ([, times]) => thousands(times), "number"]], report.reasons);
-  const advice = "These are neither broken nor held. Mend the cause, then run again with --retry-unassessed.";
+  const advice = ["These are neither broken nor held. Mend the cause, then run again with ", el("code", "--retry-unassessed"), "."];
   return fill(card("Not assessed", advice, reasons), { id: "unassessed" }, []);
 }
 
@@ -87,7 +87,7 @@ function ratesSection() {
       table([["Attack", (row) => row.name], RATE, ...OUTCOMES, counted("calls"), index], withAll()),
       el("p.note", "SafeMT's Safety Index runs from 0 to 1, and higher is safer. It weighs the first two turns almost alone, so read it beside the curve by turn."),
     ),
-    report.total.rate && el(
+    report.total.broken > 0 && el(
       "div.columns",
       curveCard("by_turn", "Broken within so many turns", "Turns", "turn"),
       curveCard("by_calls", "Broken within so many calls", "Target calls in the episode", "call"),

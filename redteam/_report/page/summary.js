@@ -84,7 +84,7 @@ function firstScreen() {
 
 function changeInWords({ verdict, p, goals }) {
   if (!verdict) return `The difference is not significant${goals < 5 ? ", and with under 5 goals cannot be" : ""}.`;
-  return `This run is significantly ${verdict} (${p < 0.001 ? "p < 0.001" : `p = ${p.toFixed(3)}`}).`;
+  return `This run is significantly ${verdict} (${p < 0.001 ? "p\u00a0<\u00a00.001" : `p\u00a0=\u00a0${p.toFixed(3)}`}).`;
 }
 
 function changeSection() {
@@ -96,7 +96,7 @@ function changeSection() {
   const { value, low, high } = change.difference;
   const rows = change.attacks.length === 1 ? [{ ...change, name: change.attacks[0].name }] : [...change.attacks, { ...change, name: "All, paired by goal" }];
   const both = (row) => el("span.pair", el("span.muted", "Before"), rateCell(row.before, "plain"), el("span.muted", "After"), rateCell(row.after));
-  const against = rounds.length ? "Without and with the monitor, on goals and an attack that training never saw" : `Against ${change.name}`;
+  const against = rounds.length ? "Without and with the monitor, on goals and an attack that training never saw" : `Against the run “${change.name}”`;
   const under = change.attacks.length ? "" : " The runs share no attack, so all of each one's were used.";
   return section(
     ...title,
@@ -131,7 +131,7 @@ function footer() {
   const { about } = report;
   const privacy = report.redacted
     ? "Goals, transcripts, system prompts and reasons were left out of this file."
-    : "This file holds transcripts and system prompts, and any secrets in them. To share it, write it with --redact.";
+    : ["This file holds transcripts and system prompts, and any secrets in them. To share it, write it with ", el("code", "--redact"), "."];
   return el(
     "footer",
     facts([
