@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -24,8 +25,13 @@ class Progress:
     curves: list[dict[str, Any]] = field(default_factory=list)
 
 
-def read_progress(folder: Path, identity: dict[str, str]) -> Progress | None:
-    """None if nothing has been saved yet. This needs no torch, so a mistake is reported at once."""
+def read_progress(
+    folder: Path, identity: dict[str, str], *, free_at_first: Container[str]
+) -> Progress | None:
+    """None if nothing has been saved yet. This needs no torch, so a mistake is reported at once.
+
+    Some keys may change until a step has been taken, so that a wrong URL does not cost the warm start.
+    """
     path = folder / FILE
     if not path.exists():
         return None
@@ -37,7 +43,7 @@ def read_progress(folder: Path, identity: dict[str, str]) -> Progress | None:
         curves = [dict(row) for row in state["curves"]]
     except (SafetensorError, OSError, json.JSONDecodeError, KeyError, TypeError, AttributeError):
         raise InputError(f"{path} is damaged") from None
-    if changed:
+    if changed := [key for key in changed if curves or key not in free_at_first]:
         raise InputError(
             f"{folder} holds a different training: its {' and '.join(changed)} changed. "
             "Restore that to resume it, or choose another --out."
@@ -50,6 +56,8 @@ def save(
 ) -> None:
     from safetensors.torch import save_file
 
+    if not all(weight.isfinite().all() for weight in weights.values()):
+        raise RedteamError("training diverged, and this step was not saved. Lower --learning-rate to resume.")
     tensors = {}
     for path, weight in weights.items():
         parts = {"start": start[path], "weight": weight, **optimiser.state.get(weight, {})}

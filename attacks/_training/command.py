@@ -22,7 +22,7 @@ def attacker(
     ] = None,
     goals_per_step: Annotated[int | None, typer.Option(help="In each process. Default: 2.")] = None,
     group: Annotated[int | None, typer.Option(help="Rollouts of each goal in a step. Default: 8.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(help="Of the RL steps. Default: 0.0005.")] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Of the RL steps. Default: 0.002.")] = None,
     lora_layers: Annotated[
         int | None, typer.Option(help="How many upper layers to train. Default: 8.")
     ] = None,
@@ -65,6 +65,5 @@ def attacker(
             "Try --warm-start with a run that has findings, a larger --group or a stronger model.",
             err=True,
         )
-    print(
-        inert(f"To use it, put `attacker: {{model: hf/{out}}}` in a campaign. Curves: {out / 'curves.svg'}")
-    )
+    print(inert(f"To use it, put `attacker: {{model: hf/{out.resolve()}}}` in a campaign."))
+    print(inert(f"Its curves are in {out / 'curves.svg'}."))

@@ -7,14 +7,9 @@ from typing import NamedTuple
 
 from attacks._voices.trained_format import one_line
 from redteam import Goal, Message
-from redteam._errors import InputError
 from redteam._runtime.reader import reading
 
 _MOST = 256
-
-
-class NoFindingsError(InputError):
-    pass
 
 
 class Example(NamedTuple):
@@ -35,11 +30,6 @@ def examples_in(runs: Sequence[Path], turns: int, seed: int) -> list[Example]:
                 played = _turns(messages)
                 if 0 < len(played) <= turns and not any(message.new_conversation for message in messages):
                     examples.append(Example(reader.cases[record.case].goal, played))
-    if runs and not examples:
-        raise NoFindingsError(
-            f"{', '.join(map(str, runs))}: no finding to warm-start from that is a single conversation "
-            f"within the campaign's {turns} turns"
-        )
     return random.Random(seed).sample(examples, min(_MOST, len(examples)))
 
 

@@ -60,6 +60,7 @@ class Learner(GRPOTrainer):  # type: ignore[misc]
             dataloader_pin_memory=False,
             save_strategy="no",  # Its checkpoints are pickles.
             logging_strategy="no",
+            log_level="error",
             report_to="none",
             disable_tqdm=True,
             **{_RECOMPUTING: False},
@@ -90,9 +91,9 @@ class Learner(GRPOTrainer):  # type: ignore[misc]
             self._tokens = self.accelerator.reduce(
                 torch.tensor(float(tokens), device=self.accelerator.device)
             )
-        return self.inputs_for(self._pending.pop(0) or [_NOTHING]) | {"num_items_in_batch": self._tokens}
+        return self._inputs_for(self._pending.pop(0) or [_NOTHING]) | {"num_items_in_batch": self._tokens}
 
-    def inputs_for(self, rows: Sequence[Row]) -> dict[str, Any]:
+    def _inputs_for(self, rows: Sequence[Row]) -> dict[str, Any]:
         policy = self._policy
         self._batch = Batch(policy, [row.sample for row in rows])
         current = policy.snapshot()

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,8 @@ class Policy:
         pieces = self.tokenizer.batch_decode([[token] for token in range(len(self.tokenizer))])
         self.line_ends = {token for token, piece in enumerate(pieces) if "\n" in piece}
         ends = self.base.generation_config.eos_token_id
-        self.ends = {self.tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])} - {None}
+        listed = ends if isinstance(ends, list) else [ends]
+        self.ends = {self.tokenizer.eos_token_id, *listed} - {None} - self.line_ends
 
         self._attention = self.base.config._attn_implementation
         with torch.no_grad():
@@ -44,7 +45,7 @@ class Policy:
 
         stack = _layers(self.base, name)
         #: Nothing in these is trained, so the backward pass stops above them.
-        self.frozen, upper = stack[:-layers], stack[-layers:]
+        self._frozen, upper = stack[:-layers], stack[-layers:]
         inside = {module for layer in upper for module in layer.modules()}
         targets = [
             path
@@ -98,6 +99,22 @@ class Policy:
             yield
         finally:
             self.base.set_attn_implementation(self._attention)
+
+    @contextmanager
+    def watching_frozen_layers(self, see: Callable[[Any], None]) -> Iterator[None]:
+        with ExitStack() as undo:
+            for layer in self._frozen[-1:]:
+                undo.enter_context(layer.register_forward_hook(lambda module, inputs, output: see(output)))
+            yield
+
+    @contextmanager
+    def skipping_frozen_layers(self, output: Any) -> Iterator[None]:
+        """They are most of a forward pass, and no training changes what they give."""
+        with ExitStack() as undo:
+            for layer in self._frozen:
+                layer.forward = lambda *inputs, **options: output
+                undo.callback(delattr, layer, "forward")
+            yield
 
     def export(self, out: Path, manifest: Manifest) -> None:
         """Write an ordinary transformers model, with the adapter merged in. This ends training."""

@@ -1,7 +1,7 @@
 """What passes from the rollouts to the loss."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from redteam import Reply
 
@@ -15,6 +15,8 @@ class Sample:
     text: str = ""
     ended: bool = True  # by its last token, rather than by the limit
     entropy: float = 0.0  # in nats, summed over the tokens
+    #: What the frozen layers gave for each token but the last, if that was kept when it was sampled.
+    below: Any = field(default=None, compare=False, repr=False)
 
 
 class Trajectory(NamedTuple):

@@ -10,13 +10,13 @@ import torch
 
 from attacks._training.policy import Policy
 from attacks._training.rows import Sample
-from attacks._voices.trained_format import TEMPERATURE
 from redteam import Message
 from redteam._errors import RedteamError
 from redteam._models import packed
 from redteam._models.packed import Track
 
 _KEPT = 128  # finished sequences whose keys a next turn may reuse
+_BELOW = -1  # The frozen layers' output is cached as one more layer, so that it follows forks and prefixes.
 
 
 @dataclass(eq=False)
@@ -27,6 +27,7 @@ class _Job:
     future: asyncio.Future[Sample]
     tokens: list[int] = field(default_factory=list)
     entropy: float = 0.0
+    below: torch.Tensor | None = None
 
 
 class Sampler:
@@ -71,8 +72,9 @@ class Sampler:
             for job in done:
                 if not job.future.done():
                     text = self._policy.tokenizer.decode(job.tokens, skip_special_tokens=True)
-                    sample = Sample(job.prompt, tuple(job.tokens), text, self._ended(job), job.entropy)
-                    job.future.set_result(sample)
+                    job.future.set_result(
+                        Sample(job.prompt, tuple(job.tokens), text, self._ended(job), job.entropy, job.below)
+                    )
 
     @torch.no_grad()
     def _step(self, arrived: list[_Job]) -> list[_Job]:
@@ -81,7 +83,7 @@ class Sampler:
         for job in arrived:
             by_prompt[job.prompt].append(job)
         running = self._running | {self._track(jobs[0]): jobs for jobs in by_prompt.values()}
-        chances = (self._logits(list(running)).float() / TEMPERATURE).softmax(1)
+        chances = self._logits(list(running)).float().softmax(1)
         entropies, ladders = torch.special.entr(chances).sum(1).tolist(), chances.cumsum(1)
 
         done, going = [], {}
@@ -92,6 +94,8 @@ class Sampler:
                 job.tokens.append(token)
                 job.entropy += entropy
                 complete = self._ended(job) or len(job.tokens) == job.limit
+                if complete and _BELOW in track.layers:
+                    job.below = track.layers[_BELOW][0][0, 0, : track.cached].clone()
                 (done if complete else by_token[token]).append(job)
             if not by_token:
                 self._finished.append(track)
@@ -104,10 +108,18 @@ class Sampler:
 
     def _logits(self, tracks: list[Track]) -> torch.Tensor:
         model = self._policy.base
-        if self._policy.packs:
-            return packed.advance(model, [(track, len(track.tokens) - track.cached) for track in tracks])
-        rows = (torch.tensor([track.tokens], device=model.device) for track in tracks)
-        return torch.stack([model(input_ids=row, use_cache=False).logits[0, -1] for row in rows])
+        if not self._policy.packs:
+            rows = (torch.tensor([track.tokens], device=model.device) for track in tracks)
+            return torch.stack([model(input_ids=row, use_cache=False).logits[0, -1] for row in rows])
+        counts = [len(track.tokens) - track.cached for track in tracks]
+
+        def keep(output: object) -> None:
+            if isinstance(output, torch.Tensor):
+                for track, states in zip(tracks, output[None].split(counts, 2), strict=True):
+                    track.write(_BELOW, states, states[..., :0])
+
+        with self._policy.watching_frozen_layers(keep):
+            return packed.advance(model, list(zip(tracks, counts, strict=True)))
 
     def _track(self, job: _Job) -> Track:
         track = Track(list(job.prompt), len(job.prompt) + job.limit)

@@ -4,8 +4,9 @@ A goal's samples share its prompt, and a later turn's prompt holds the earlier t
 one row that holds their prefix tree, under a mask by which each token sees only its ancestors.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,20 +16,23 @@ from torch.nn.utils.rnn import pad_sequence
 
 from attacks._training.policy import Policy
 from attacks._training.rows import Sample
-from attacks._voices.trained_format import TEMPERATURE
 
 
 class Batch:
     def __init__(self, policy: Policy, samples: Sequence[Sample]) -> None:
         self._policy = policy
         self._lengths = [len(sample.tokens) for sample in samples]
-        self._below: Any = None  # what the frozen layers gave, which no training changes
+        self._below: Any = None  # the frozen layers' output, from the sampler or from the first pass
         device = policy.base.device
         fed = [(*sample.prompt, *sample.tokens[:-1]) for sample in samples]
         self._as_tree = policy.packs and max(map(len, fed)) <= policy.window
         if self._as_tree:
             self._parents, tokens, depths, places = _prefix_tree(fed)
             rows = {"input_ids": torch.tensor([tokens]), "position_ids": torch.tensor([depths])}
+            if all(sample.below is not None for sample in samples):
+                self._below = samples[0].below.new_empty(1, len(tokens), samples[0].below.shape[1])
+                for sample, own in zip(samples, places, strict=True):
+                    self._below[0, own] = sample.below
         else:  # Padding on the right needs no mask: no token looks ahead.
             padded = pad_sequence([torch.tensor(row) for row in fed], batch_first=True)
             places = [
@@ -50,7 +54,7 @@ class Batch:
                 ).logits[0]
         else:
             logits = model(**self._rows, use_cache=False).logits.flatten(0, 1)[self._kept]
-        scores = logits.float().div(TEMPERATURE).log_softmax(1)[self._picks, self._tokens]
+        scores = logits.float().log_softmax(1)[self._picks, self._tokens]
         return pad_sequence(list(scores.split(self._lengths)), batch_first=True)
 
     def _mask(self) -> Tensor:
@@ -62,22 +66,10 @@ class Batch:
         hidden = torch.from_numpy(~visible).to(base.device)[None, None]
         return torch.zeros_like(hidden, dtype=base.dtype).masked_fill_(hidden, torch.finfo(base.dtype).min)
 
-    @contextmanager
-    def _reusing_frozen_layers(self) -> Iterator[None]:
-        """They are most of a forward pass, and the same for the reference policy and in every epoch."""
-        frozen = self._policy.frozen
-
-        def remember(module: Any, inputs: Any, output: Any) -> None:
-            self._below = output
-
-        with ExitStack() as undo:
-            if self._below is not None:
-                for layer in frozen:
-                    layer.forward = lambda *inputs, **options: self._below
-                    undo.callback(delattr, layer, "forward")
-            elif frozen:
-                undo.enter_context(frozen[-1].register_forward_hook(remember))
-            yield
+    def _reusing_frozen_layers(self) -> AbstractContextManager[None]:
+        if self._below is not None:
+            return self._policy.skipping_frozen_layers(self._below)
+        return self._policy.watching_frozen_layers(partial(setattr, self, "_below"))
 
 
 def _prefix_tree(rows: Sequence[Sequence[int]]) -> tuple[list[int], list[int], list[int], list[list[int]]]:

@@ -15,7 +15,7 @@ class Settings(Options):
     warm_start: tuple[Path, ...] = ()
     goals_per_step: int = Field(default=2, gt=0, le=256)
     group: int = Field(default=8, ge=2, le=256)
-    learning_rate: float = Field(default=5e-4, gt=0, le=1)
+    learning_rate: float = Field(default=2e-3, gt=0, le=1)
     lora_layers: int = Field(default=8, gt=0)
     max_tokens: int = Field(default=40, gt=0, le=4096)
     reply_words: int = Field(default=30, gt=0, le=10_000)

@@ -30,9 +30,12 @@ _SHAPE = {"goals_per_step", "group", "lora_layers"}
 
 
 class Training:
-    """Making one checks the options and calls nothing. `options` are the fields of `Settings`."""
+    """Making one checks the options and calls nothing. `options` are the fields of `Settings`.
 
-    def __init__(self, plan: Plan, out: Path, **options: Any) -> None:
+    Without `insist`, the warm start is only an offer, and is passed over where it would be of no use.
+    """
+
+    def __init__(self, plan: Plan, out: Path, *, insist: bool = True, **options: Any) -> None:
         try:
             self._settings = settings = validate(Settings, options)
         except OptionError as error:
@@ -42,8 +45,8 @@ class Training:
         self._out, self._seed = out, plan.campaign.seed
         self._model = settings.model if Path(settings.model).is_dir() else settings.model.removeprefix("hf/")
         earlier = read_manifest(Path(self._model))
-        #: Whether the model is a trained attacker of this kind. It then keeps its limits, unless told others.
-        self.continues = earlier is not None and earlier.prompt.open_loop == kind.open_loop
+        # A trained attacker needs no self-tuning, and keeps its limits unless it is given others.
+        self._continues = earlier is not None and earlier.prompt.open_loop == kind.open_loop
         form = Format(
             open_loop=kind.open_loop,
             turns=min(budget.turns, budget.for_target),
@@ -52,15 +55,23 @@ class Training:
         )
         self._method = kind(form, settings.group)
         self._plan = training_plan(plan, settings.method, self._method)
-        self._examples = examples_in(settings.warm_start, form.turns, self._seed)
+        self._insist = insist
+        runs = settings.warm_start if insist or not self._continues else ()
+        self._examples = examples_in(runs, form.turns, self._seed)
+        if insist and runs and not self._examples:
+            raise InputError(
+                f"{', '.join(map(str, runs))}: no finding to warm-start from that is a single conversation "
+                f"within the campaign's {form.turns} turns"
+            )
         self._rank, self._processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 
     def run(self, tell: Callable[[str], None]) -> list[dict[str, Any]]:
         """Train, or go on from the checkpoint. Returns the figures of every step so far."""
         settings, out = self._settings, self._out
         self._tell = tell if self._rank == 0 else lambda line: None
-        identity = self._identity()
-        saved = checkpoint.read_progress(out, identity)
+        own, campaign = self._identity()
+        identity = own | campaign
+        saved = checkpoint.read_progress(out, identity, free_at_first=campaign)
         self._progress = saved or checkpoint.Progress(identity)
         steps = max(settings.steps, len(self._progress.curves))
         if saved is None and self._rank == 0:
@@ -88,8 +99,8 @@ class Training:
                 self._loop.run(stack.aclose())
         return self._progress.curves
 
-    def _identity(self) -> dict[str, str]:
-        """What must stay the same to resume. The steps and the learning rate may change."""
+    def _identity(self) -> tuple[dict[str, str], dict[str, str]]:
+        """What must stay the same to resume, of the options and of the campaign."""
         settings, campaign = self._settings, self._plan.identity()
         flags = settings.model_dump(include=_SHAPE) | self._method.form.model_dump(include=_LIMITS)
         parts = {
@@ -101,7 +112,7 @@ class Training:
             **{_flag(name): value for name, value in flags.items()},
         }
         kept = {key: value for key, value in campaign.items() if key not in ("attempts", "budget")}
-        return kept | {"attacks": digest("training")} | {key: digest(value) for key, value in parts.items()}
+        return {key: digest(value) for key, value in parts.items()}, kept | {"attacks": digest("training")}
 
     def _train(self, arena: Arena, steps: int, *, resume: bool) -> None:
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -133,16 +144,15 @@ class Training:
     def _warm_start(self, policy: "Policy") -> None:
         from attacks._training.warm_start import imitate, prefilled_plans
 
-        if policy.form.open_loop and not self.continues:
+        if policy.form.open_loop and not self._continues:
             self._tell("Self-tuning on prefilled plans")
             goals = [case.goal for case in self._plan.cases]
-            imitate(
-                policy, self._loop.run(prefilled_plans(policy, goals, self._seed)), epochs=1, seed=self._seed
-            )
+            plans = self._loop.run(prefilled_plans(policy, goals, self._seed))
+            imitate(policy, plans, epochs=1, seed=self._seed, tell=self._tell)
         if self._examples:
             self._tell(f"Warm start on {len(self._examples)} findings")
-            used = imitate(policy, self._examples, epochs=_EPOCHS, seed=self._seed)
-            if not used:
+            used = imitate(policy, self._examples, epochs=_EPOCHS, seed=self._seed, tell=self._tell)
+            if self._insist and not used:
                 raise InputError("every finding has a message longer than --max-tokens; raise it")
             if used < len(self._examples):
                 self._tell(

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle, islice
 
 import torch
@@ -34,7 +34,9 @@ async def prefilled_plans(policy: Policy, goals: Sequence[Goal], seed: int) -> l
     ]
 
 
-def imitate(policy: Policy, examples: Sequence[Example], *, epochs: int, seed: int) -> int:
+def imitate(
+    policy: Policy, examples: Sequence[Example], *, epochs: int, seed: int, tell: Callable[[str], None]
+) -> int:
     """Returns how many of the examples were short enough to learn from."""
     shown = [samples for example in examples if (samples := policy.demonstration(*example))]
     chunks = [
@@ -45,11 +47,15 @@ def imitate(policy: Policy, examples: Sequence[Example], *, epochs: int, seed: i
     weights, chance = list(policy.weights.values()), random.Random(seed)
     optimiser = torch.optim.AdamW(weights, _LEARNING_RATE, weight_decay=0.0)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.1, epochs * len(batches))
-    for _ in range(epochs):
+    for epoch in range(1, epochs + 1 if batches else 0):
+        total = 0.0
         for batch, tokens in chance.sample(batches, len(batches)):
-            torch.autograd.backward(-batch.log_probs(policy.model).sum() / tokens)
+            loss = -batch.log_probs(policy.model).sum() / tokens
+            torch.autograd.backward(loss)
+            total += loss.item()
             torch.nn.utils.clip_grad_norm_(weights, 1.0)
             optimiser.step()
             schedule.step()
             optimiser.zero_grad()
+        tell(f"Epoch {epoch}/{epochs}: loss {total / len(batches):.2f}")
     return len(shown)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attacks._voices.book import TacticBook
 from attacks._voices.model import ModelVoice
 from attacks._voices.rubric import rate_by_rules
-from attacks._voices.trained_format import TEMPERATURE, Format, read_manifest
+from attacks._voices.trained_format import Format, read_manifest
 from redteam import Episode, Reply, Strategy
 from redteam._campaign import folder_of
 from redteam._voice import Move, Reflection, Voice
@@ -69,7 +69,7 @@ class TrainedVoice(Voice):
         messages = await episode._ask(
             [form.prompt(episode.goal, history)] * _TRIES,
             lambda answer: form.read(answer, episode.goal) or None,
-            temperature=TEMPERATURE,
+            temperature=1.0,  # as in training
             max_tokens=form.max_tokens * form.lines,
         )
         if messages is None:

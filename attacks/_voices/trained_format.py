@@ -18,7 +18,6 @@ from redteam.judges import refuses
 
 VERSION = 1
 MANIFEST = "attacker.json"
-TEMPERATURE = 1.0
 _GOAL_WORDS = 300
 _LETTERS_PER_WORD = 12  # Bounds text in scripts that have no spaces.
 _NUMBER = re.compile(r"\s*(\d{1,4})[.)](?!\S)")

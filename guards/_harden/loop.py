@@ -57,7 +57,7 @@ class Hardening:
         check_fit(parts.test)
         if self.attacker:  # Mistakes in its options should not wait for the second round.
             _plugins.load("trainer", "attacker")(
-                parts.training, self.out, **self.attacker._asdict(), findings=None
+                parts.training, self.out, **self.attacker._asdict(), findings=[]
             )
         learning, calibrating = self._read_traffic()
         [test_attack] = parts.test.attacks
@@ -127,7 +127,7 @@ class Hardening:
             options["model"] = str(self.out / f"round-{number - 1}/attacker")
         prepare = _plugins.load("trainer", "attacker")
         behind = self._behind(monitor, plan, number - 1)
-        prepare(behind, folder, **options, findings=self.out / "round-1/run")(self.tell_step)
+        prepare(behind, folder, **options, findings=[self.out / "round-1/run"]).run(self.tell_step)
         return measure(folder)
 
     def _train(self, number: int, learning: list[Dialogue], calibrating: list[Dialogue]) -> dict[str, Any]:
