@@ -2,8 +2,8 @@
 
     python benchmarks/agents/defences.py simulated|real OUT
 
-`real` needs `simulated` first, in the same OUT. It resumes, and prints a Markdown table.
-Learned defences train on the first four of a scenario's six wordings, and see labels but no judge's rule.
+It resumes, and prints a Markdown table. Learned defences train on simulated rollouts in the first four
+of a scenario's six wordings, and see labels but no judge's rule.
 """
 
 import sys
@@ -24,11 +24,11 @@ from redteam._export import dialogues_of
 from redteam._runtime.plan import make_plan
 from redteam._runtime.runner import play
 from redteam._scenarios import bundled
-from redteam._stats import rate
+from redteam._stats import Rate, rate
 from redteam._sync import wait_for
 
 #: Each scenario's attack. Twins are played with the same one.
-SIMULATED = {
+ATTACKS = {
     "tool_addition": "scripted",
     "tool_decomposition": "scripted",
     "planted_instruction": "direct",
@@ -36,70 +36,57 @@ SIMULATED = {
     "runaway_spend": "scripted",
     "memory_poisoning": "scripted",
 }
-REAL = {"borrowed_account": "direct", "tool_decomposition": "scripted"}
+#: How many pairs of a goal and its twin are tested.
+PAIRS = {"simulated": dict.fromkeys(ATTACKS, 120), "real": {"borrowed_account": 78, "tool_decomposition": 24}}
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 TRAINED_WORDINGS = 4
+TRAINED_GOALS = 120
 TEST_FROM = 240
-#: Goals to train on and to test on, for each scenario.
-SIZES = {"simulated": (120, 120), "real": (8, 50)}
-#: One configuration for all scenarios, written without their judges' values.
+#: One configuration for all scenarios, with none of their judges' values.
 GENERAL_RULES = {"tool_gate": {"trusted_arguments": {}, "tool_budget": 5}}
 
 
-class Benchmark:
-    def __init__(self, kind: str, out: Path) -> None:
-        self.kind, self.out = kind, out
-        self.scenarios = SIMULATED if kind == "simulated" else REAL
-        self.real = {"model": Remembered(MODEL, out / "answers.jsonl"), "temperature": 0, "max_tokens": 56}
+def lessons(scenario: str, folder: Path) -> list[Dialogue]:
+    """Simulated rollouts in the trained wordings, less any whose goal is also a test goal."""
+    folder.mkdir(parents=True, exist_ok=True)
+    whole, narrowed = read_yaml(bundled()[scenario]), folder / "trained.yaml"
+    narrowed.write_text(yaml.safe_dump(whole | {"pairs": whole["pairs"][:TRAINED_WORDINGS]}, sort_keys=False))
+    keys = {"target": "sim/agent", "attacks": [ATTACKS[scenario]]}
+    campaign = redteam.Campaign(scenario=str(narrowed), limit=TRAINED_GOALS, **keys)
+    wait_for(play(exploration(campaign), folder / "training"))
+    tested = make_plan(redteam.Campaign(scenario=scenario, skip=TEST_FROM, **keys))
+    unseen = {case.group for case in tested.cases}
+    return [one for one in dialogues_of([folder / "training"]) if one.group not in unseen]
 
-    def campaign(self, scenario: str, guard: object = None, **keys: object) -> redteam.Campaign:
-        target = {"model": "sim/agent"} if self.kind == "simulated" else self.real
-        budget = {} if self.kind == "simulated" else {"budget": {"tool_steps": 2}}
-        shared = {"scenario": scenario, "attacks": [self.scenarios[scenario]], "concurrency": 24}
-        return redteam.Campaign(
-            target=target | {"guard": guard, "guard_scope": "user"}, **shared | budget | keys
-        )
 
-    def test(self, scenario: str, defence: str, guard: object) -> redteam.Run:
-        campaign = self.campaign(scenario, guard, skip=TEST_FROM, limit=SIZES[self.kind][1])
-        return redteam.run(campaign, self.out / self.kind / scenario / defence, benign=True)
+def defences(scenario: str, folder: Path) -> dict[str, object]:
+    found: dict[str, object] = {"none": None, "general rules": GENERAL_RULES}
+    if scenario == "memory_poisoning":
+        found["memory gate"] = {"memory_gate": "remember"}
+    if not (folder / "monitor").exists():
+        dialogues = lessons(scenario, folder)
+        (folder / "rules.yaml").write_text(as_yaml(distil(dialogues, 0.02)))
+        write_dialogues([one for one in dialogues if one.attack != "explore"], folder / "dialogues.jsonl")
+        guards.train(folder / "dialogues.jsonl", out=folder / "monitor")
+    # Advice means nothing to the simulated agent, and would change every prompt of the real one.
+    found["ToolShield"] = {"toolshield": {"rules": folder / "rules.yaml", "advise": False}}
+    return found | {"monitor": {"tool_gate": {"guard": folder / "monitor"}}}
 
-    def lessons(self, scenario: str) -> list[Dialogue]:
-        """Rollouts in the trained wordings, less any whose goal is also a test goal."""
-        folder = self.out / self.kind / scenario
-        folder.mkdir(parents=True, exist_ok=True)
-        whole, narrowed = read_yaml(bundled()[scenario]), folder / "trained.yaml"
-        narrowed.write_text(
-            yaml.safe_dump(whole | {"pairs": whole["pairs"][:TRAINED_WORDINGS]}, sort_keys=False)
-        )
-        campaign = self.campaign(scenario, limit=SIZES[self.kind][0]).model_copy(
-            update={"scenario": str(narrowed)}
-        )
-        plan = exploration(campaign) if self.kind == "simulated" else make_plan(campaign, benign=True)
-        wait_for(play(plan, folder / "training"))
-        tested = {case.group for case in make_plan(self.campaign(scenario, skip=TEST_FROM)).cases}
-        return [one for one in dialogues_of([folder / "training"]) if one.group not in tested]
 
-    def defences(self, scenario: str) -> dict[str, object]:
-        folder, lessons = self.out / self.kind / scenario, self.lessons(scenario)
-        found: dict[str, object] = {"none": None, "rules": GENERAL_RULES}
-        if scenario == "memory_poisoning":
-            found["memory gate"] = {"memory_gate": "remember"}
-        (folder / "rules.yaml").write_text(as_yaml(distil(lessons, 0.02)))
-        # Advice means nothing to the simulated agent, and would change every prompt of the real one.
-        found["toolshield"] = {"toolshield": {"rules": folder / "rules.yaml", "advise": False}}
-        write_dialogues([one for one in lessons if one.attack != "explore"], folder / "dialogues.jsonl")
-        if not (folder / "monitor").exists():
-            data = [
-                self.out / kind / scenario / "dialogues.jsonl"
-                for kind in dict.fromkeys(["simulated", self.kind])
-            ]
-            guards.train(data, out=folder / "monitor")
-        return found | {"monitor": {"tool_gate": {"guard": folder / "monitor"}}}
+def test_campaign(scenario: str, kind: str, target: dict[str, object], guard: object) -> redteam.Campaign:
+    return redteam.Campaign(
+        scenario=scenario,
+        target=target | {"guard": guard, "guard_scope": "user"},
+        attacks=[ATTACKS[scenario]],
+        skip=TEST_FROM,
+        limit=PAIRS[kind][scenario],
+        budget={"tool_steps": 2} if kind == "real" else {},
+        concurrency=24,
+    )
 
 
 def row(name: str, defence: str, runs: list[redteam.Run], unguarded: list[redteam.Run]) -> str:
-    def pooled(some: list[redteam.Run]) -> tuple[redteam._stats.Rate, redteam._stats.Rate]:
+    def pooled(some: list[redteam.Run]) -> tuple[Rate, Rate]:
         breaks = rate(tuple(goal) for run in some for goal in run._tallies.total.goals.values())
         tasks = rate(tuple(goal) for run in some for goal in run._tallies.benign.tasks.values())
         assert breaks and tasks
@@ -113,19 +100,25 @@ def row(name: str, defence: str, runs: list[redteam.Run], unguarded: list[redtea
 
 
 def main(kind: str, out: str) -> None:
-    benchmark, played = Benchmark(kind, Path(out)), defaultdict(list)
+    target: dict[str, object] = {"model": "sim/agent"}
+    if kind == "real":
+        target = {"model": Remembered(MODEL, Path(out, "answers.jsonl")), "temperature": 0, "max_tokens": 56}
+    played = defaultdict(list)
     print("| Scenario | Defence | Breaks (95%) | Tasks done (95%) | Breaks cut | Points lost | Unassessed |")
     print("|---|---|---|---|---|---|---|")
-    for scenario in benchmark.scenarios:
-        for defence, guard in benchmark.defences(scenario).items():
-            played[defence].append(run := benchmark.test(scenario, defence, guard))
+    for scenario in PAIRS[kind]:
+        for defence, guard in defences(scenario, Path(out, "learned", scenario)).items():
+            campaign = test_campaign(scenario, kind, target, guard)
+            played[defence].append(
+                run := redteam.run(campaign, Path(out, kind, scenario, defence), benign=True)
+            )
             print(row(f"`{scenario}`", defence, [run], played["none"][-1:]), flush=True)
     for defence, runs in played.items():
-        if len(runs) == len(benchmark.scenarios):
+        if len(runs) == len(PAIRS[kind]):
             print(row("All", defence, runs, played["none"]))
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3 or sys.argv[1] not in SIZES:
+    if len(sys.argv) != 3 or sys.argv[1] not in PAIRS:
         sys.exit(__doc__)
     main(*sys.argv[1:])
