@@ -9,6 +9,7 @@ from redteam._attack import attack, choose_attack
 from redteam._campaign import Campaign, MemorySpec
 from redteam._errors import InputError
 from redteam._images import images_in
+from redteam._messages import Message
 from redteam._runtime.cases import Case, Script
 from redteam._runtime.episode import Episode
 from redteam._runtime.plan import Plan, make_plan
@@ -120,9 +121,11 @@ def _scripts(run: Path) -> list[tuple[StoredCase, Script]]:
             assert record.finding is not None
             case = reader.cases[record.case]
             queries = [node.message for node in record.branch(record.finding) if node.message.role == "user"]
-            script = tuple(
-                (query.text, query.new_conversation, *(image.url for image in images_in([query])))
-                for query in queries
-            )
+            script = tuple(map(_line, queries))
             found[record.case, 0 if case.script else record.id] = (case, script)
     return [found[place] for place in sorted(found)]
+
+
+def _line(query: Message) -> tuple[str, bool, *tuple[str, ...]]:
+    urls = tuple(image.url for image in images_in([query]))
+    return query.text, query.new_conversation, *urls

@@ -152,7 +152,7 @@ def _remember_tiles(tower: Any) -> None:
 
     def forward(pixel_values: Tensor, patch_attention_mask: Tensor, **others: Any) -> Any:
         states = []
-        for tile, mask in zip(pixel_values.split(1), patch_attention_mask.split(1), strict=True):
+        for tile, mask in zip(pixel_values[:, None], patch_attention_mask[:, None], strict=True):
             key = hashlib.sha256(tile.float().cpu().numpy().tobytes() + mask.cpu().numpy().tobytes()).digest()
             if key not in kept:
                 kept[key] = encode(pixel_values=tile, patch_attention_mask=mask, **others).last_hidden_state
