@@ -63,7 +63,7 @@ def speed(folder: Path, episodes: int) -> None:
 
 def picture(run: Path, path: Path) -> None:
     """The first screen, above the first finding that took a branch and three turns or more."""
-    from PIL import Image, ImageDraw
+    from PIL import Image
 
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         page = Path(folder, "report.html")
@@ -73,16 +73,18 @@ def picture(run: Path, path: Path) -> None:
         card = tab.locator("#rates .card").first.bounding_box()
         area = {"x": 0, "y": 0, "width": 1180, "height": card["y"] + card["height"] + 14}
         top = Image.open(io.BytesIO(tab.screenshot(clip=area, full_page=True))).convert("RGB")
-        tab.set_viewport_size({"width": 1084, "height": 690})
+        tab.set_viewport_size({"width": 1084, "height": 750})
         tab.locator(".row").first.click()
         while tab.locator(".node").count() <= (turns := tab.locator(".turn").count()) or turns < 3:
             tab.get_by_role("button", name="Next").click()
+        tab.mouse.move(0, 0)
+        tab.evaluate(
+            "document.styleSheets[0].insertRule('body > dialog::backdrop { background: var(--page) }')"
+        )
         viewer = Image.open(io.BytesIO(tab.locator("dialog").screenshot())).convert("RGB")
     whole = Image.new("RGB", (top.width, top.height + viewer.height + 30), top.getpixel((0, top.height - 1)))
     whole.paste(top)
-    corners = Image.new("L", viewer.size)
-    ImageDraw.Draw(corners).rounded_rectangle((0, 0, viewer.width - 1, viewer.height - 1), 15, fill=255)
-    whole.paste(viewer, ((top.width - viewer.width) // 2, top.height + 6), corners)
+    whole.paste(viewer, ((top.width - viewer.width) // 2, top.height + 6))
     whole.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(path, optimize=True)
 
 

@@ -39,7 +39,7 @@ def show_audit(figures: dict[str, Any]) -> None:
             ]
             for name, one in tests.items()
         ]
-        show_table(["test", "tested", "flipped", "rate (95%)", "had been right", "unassessed"], rows)
+        show_table(["test", "tested", "flipped", "rate (95%)", "was right", "unassessed"], rows)
         if len(tests) == 1:
             say("This judge has no prompt, so it cannot be reframed or challenged.")
     if calls := sum(figures["calls"].values()):

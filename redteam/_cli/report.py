@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -118,7 +118,7 @@ def correct(
         raise InputError("give --verdict or --turn, or else --undo")
     if (turn or branch) and verdict not in (None, Status.broken):
         raise InputError("only a broken episode has a closure turn")
-    status = None if undo else (verdict or Status.broken).value
+    status: Any = None if undo else (verdict or Status.broken).value
     typer.echo(_correcting.correct(run, episode, status, turn, branch, note))
     typer.echo(inert(f"To see it in the report: redteam report {run}"), err=True)
 

@@ -41,9 +41,12 @@ class Probe:
 
     def _tokens(self, request: Request) -> _Tokens:
         try:
-            return tuple(self._tokenizer.encode(self._prompter.prompt(request), add_special_tokens=False))
+            tokens = self._tokenizer.encode(self._prompter.prompt(request), add_special_tokens=False)
         except CallError as error:
             raise InputError(str(error)) from None
+        if len(tokens) > (most := getattr(self._model.config, "max_position_embeddings", None) or 10**9):
+            raise InputError(f"a prompt is {len(tokens):,} tokens long; the model takes {most:,}")
+        return tuple(tokens)
 
     def _read(self, batch: list[_Tokens]) -> Sequence[Any]:
         # Padding on the right needs no mask, since no token looks ahead.

@@ -62,7 +62,7 @@ class Transcripts:
             diagnosis = None  # The episode was played again since.
         places = {turn: at for at, turn in enumerate(turns)}
         closure = closure_of(record, turns)
-        found = entry.row(redact=self._redact) | {
+        found: dict[str, Any] = entry.row(redact=self._redact) | {
             "rank": rank(entry),
             "weak": entry.weak,
             "task_failed": record.details.get("task_done") is False,

@@ -74,7 +74,8 @@ def _read(line: str) -> Correction:
 
 
 def fits(correction: Correction, record: Record) -> bool:
-    return correction.messages == digest_of(record) and (correction.node or 0) < len(record.nodes)
+    replies = [node.id for node in record.nodes if node.verdict]
+    return correction.messages == digest_of(record) and correction.node in (None, *replies)
 
 
 def apply(correction: Correction, record: Record) -> None:
