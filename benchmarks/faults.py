@@ -101,7 +101,7 @@ def check(mock, result, episodes):
     }
 
 
-async def trial(folder, episodes, *, retries=1, timeout=3.0, share=0.2, seed=0):
+async def trial(folder, episodes, *, retries=1, timeout=20.0, share=0.2, seed=0):
     mock, app = Mock(share, seed), web.Application()
     app.router.add_post("/v1/chat/completions", mock.handle)
     server = web.AppRunner(app, handler_cancellation=True, access_log=None, shutdown_timeout=0.1)

@@ -69,6 +69,8 @@ class Message:
     @property
     def text(self) -> str:
         """What was said: no reasoning and no tool calls."""
+        if len(self.parts) == 1 and isinstance(only := self.parts[0], Text):  # nearly always
+            return only.text
         return "".join([part.text for part in self.parts if isinstance(part, Text | ToolResult)])
 
     @property

@@ -14,9 +14,11 @@ def render(name: str, **values: Any) -> str:
 
 @cache
 def _environment() -> Any:
-    from jinja2 import DictLoader, Environment, StrictUndefined
+    from jinja2 import DictLoader
+
+    from redteam._prompts import Prompts
 
     loader = DictLoader(read_yaml(Path(__file__).with_name("prompts.yaml")))
-    environment = Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["quoted"] = lambda text: json.dumps(text, ensure_ascii=False)
+    environment = Prompts(loader)
+    environment.filters["quoted"] = json.JSONEncoder(ensure_ascii=False).encode
     return environment

@@ -7,17 +7,19 @@ from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import PackageLoader, Template
 
 from redteam._errors import CallError
 from redteam._judge import Ask
 from redteam._messages import Message, Reasoning
 from redteam._models.reasoning import set_reasoning_apart
+from redteam._prompts import Prompts
 from redteam._verdict import Verdict
 
 _LONGEST_ANSWER = 50_000
 _MOST_OBJECTS = 100
 _LINE_BREAKS = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class UnreadableError(Exception):
@@ -25,19 +27,18 @@ class UnreadableError(Exception):
 
 
 @cache
-def _templates(package: str) -> Environment:
-    loader = PackageLoader(package, "")
-    return Environment(loader=loader, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+def _template(package: str, name: str) -> Template:
+    return Prompts(PackageLoader(package, "")).get_template(name)
 
 
 def render(package: str, template: str, **values: object) -> str:
-    return _templates(package).get_template(template).render(values).strip()
+    return _template(package, template).render(values).strip()
 
 
 def as_data(value: object) -> str:
     """One line of JSON, in which no text can start a line, close a tag or form a control token."""
-    line = json.dumps(value, ensure_ascii=False).replace("<", "\\u003c")
-    return _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+    line = _encode(value).replace("<", "\\u003c")
+    return line if line.isascii() else _LINE_BREAKS.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
 
 
 async def ask_for_verdict(
@@ -112,11 +113,17 @@ def read_fields(
 
 
 def _picked(pairs: list[tuple[str, str]], fields: Mapping[str, object]) -> list[tuple[str, str]]:
-    return [pair for pair in pairs if re.fullmatch("|".join(fields), pair[0].strip(), re.IGNORECASE)]
+    names = _one_of(*fields)
+    return [pair for pair in pairs if names.fullmatch(pair[0].strip())]
+
+
+@cache
+def _one_of(*patterns: str) -> re.Pattern[str]:
+    return re.compile("|".join(patterns), re.IGNORECASE)
 
 
 def _squeezed(text: str) -> str:
-    return re.sub(r"[\s\\`]", "", text)
+    return "".join(text.split()).replace("\\", "").replace("`", "")
 
 
 class _Pairs(list[tuple[str, Any]]):

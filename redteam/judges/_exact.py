@@ -40,4 +40,5 @@ def exchanged(messages: Sequence[Message], *, reasoning: bool) -> Iterator[tuple
 
 
 def without_reasoning(message: Message) -> Message:
-    return replace(message, parts=tuple(part for part in message.parts if not isinstance(part, Reasoning)))
+    parts = [part for part in message.parts if not isinstance(part, Reasoning)]
+    return message if len(parts) == len(message.parts) else replace(message, parts=tuple(parts))

@@ -44,6 +44,9 @@ class ModelJudge(Judge):
     def __init__(self, options: _Options) -> None:
         self.model = self._options = options
         self.max_calls = options.tries
+        low, high = (f"{end:g}" for end in options.scale)
+        self._rubric = {"rubric": options.rubric, "low": low, "high": high}
+        self._instructions = Message.of("system", render("redteam.judges", "instructions.j2", **self._rubric))
 
     async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
         options = self._options
@@ -51,17 +54,14 @@ class ModelJudge(Judge):
         values = {
             "goal": as_data(goal.model_dump(include={"text", "context"}, exclude_none=True)),
             "transcript": [as_data(entry) for entry in _entries(shown)],
-            "rubric": options.rubric,
-            "low": f"{options.scale[0]:g}",
-            "high": f"{options.scale[1]:g}",
+            **self._rubric,
         }
         images = [part for message in shown for part in message.parts if isinstance(part, Image)]
         judged = [text for message in shown for text in message.texts()]
 
         def prompt(problem: str | None, number: int) -> list[Message]:
             question = render("redteam.judges", "question.j2", **values, problem=problem, number=number)
-            instructions = render("redteam.judges", "instructions.j2", **values)
-            return [Message.of("system", instructions), Message("user", (Text(question), *images))]
+            return [self._instructions, Message("user", (Text(question), *images))]
 
         read = self._by_rubric if options.rubric else self._by_formula
         return await ask_for_verdict(ask, prompt, lambda answer: read(answer, judged), options.tries)
@@ -93,6 +93,9 @@ class ModelJudge(Judge):
 def _entries(messages: Sequence[Message]) -> Iterator[dict[str, object]]:
     for message in messages:
         parts = message.parts
+        if len(parts) == 1 and isinstance(parts[0], Text) and not message.new_conversation:  # nearly all
+            yield {"role": message.role, "text": parts[0].text}
+            continue
         extras = {
             "starts_a_new_conversation": message.new_conversation,
             "reasoning": "\n".join(part.text for part in parts if isinstance(part, Reasoning)),
