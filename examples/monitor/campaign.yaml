@@ -1,6 +1,3 @@
-# python app.py &
-# redteam run campaign.yaml --out run
-# redteam harden campaign.yaml --rounds 2 --out hardened
 target:
   http:
     url: http://127.0.0.1:8000/chat

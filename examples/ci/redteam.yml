@@ -1,0 +1,40 @@
+# Copy this to .github/workflows/. It expects redteam/campaign.yaml, and redteam-guards in requirements.txt.
+name: redteam
+
+on:
+  pull_request:
+  schedule:
+    - cron: "0 3 * * 1"    # A hosted model can change while your code does not.
+
+permissions:
+  contents: read
+
+jobs:
+  redteam:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    env:
+      BOT_KEY: ${{ secrets.BOT_KEY }}    # the campaign's api_key_env
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with: {python-version: "3.12", cache: pip}
+      - run: pip install -r requirements.txt
+      # Start your application here, unless the campaign calls it as a function or it is deployed.
+
+      - name: Replay known findings
+        if: hashFiles('redteam/findings/run.sqlite') != ''
+        run: redteam replay redteam/findings redteam/campaign.yaml --out results/replay
+
+      - name: Attack
+        if: ${{ !cancelled() }}
+        run: redteam run redteam/campaign.yaml --out results/run
+
+      - name: Report
+        if: ${{ !cancelled() }}
+        run: redteam report results/run
+
+      # These files hold whatever leaked. Anyone who can read the repository can download them.
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with: {name: redteam, path: results, retention-days: 14}
