@@ -1,8 +1,9 @@
 """Reads YAML and validates options, so that a mistake is reported with its file, line and key."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -57,7 +58,11 @@ class Options(BaseModel):
 def validate(kind: type[_T], raw: object) -> _T:
     """`raw` as a `kind`, or an `OptionError` for its first mistake."""
     with explained():
-        return TypeAdapter(kind).validate_python(raw)
+        adapter: TypeAdapter[_T] = _adapter(kind)
+        return adapter.validate_python(raw)
+
+
+_adapter: Callable[[Any], Any] = lru_cache(256)(TypeAdapter)  # Building one can take milliseconds.
 
 
 @contextmanager

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -82,14 +83,19 @@ class Memory:
     async def recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[Strategy]:
         """Those whose goals are most like this one, topped up at random where too few are alike."""
         label, boundary = slot.attack.label, _wave_start(slot.id // self._attacks) * self._attacks
-        for number, (attack, ended) in list(self._playing.items()):
-            if number < boundary and attack == label:
+        earlier = list(takewhile(lambda item: item[0] < boundary, self._playing.items()))
+        for _, (attack, ended) in reversed(earlier):  # The latest first: by its end most others are over.
+            if attack == label:
                 await ended.wait()
         async with self._searching:
             library = await self._library(label, boundary if self._lessons else 0)
             if not (strategies := library.strategies):
                 return []
-            likeness = (library.vectors @ await asyncio.to_thread(self._vector, goal))[library.rows]
+            if self._embed is _bag_of_words:  # Too quick for a thread, and only its few words count.
+                words = (query := _bag_of_words(goal)).nonzero()[0]
+                likeness = (library.vectors[:, words] * query[words]).sum(axis=1)[library.rows]
+            else:
+                likeness = (library.vectors @ await asyncio.to_thread(self._vector, goal))[library.rows]
         alike = (likeness >= _SIMILAR).nonzero()[0]
         best = alike[(-likeness[alike]).argsort(kind="stable")[:count]].tolist()
         spare = random.Random(seed).sample(range(len(strategies)), min(count, len(strategies)))
@@ -113,8 +119,10 @@ class Memory:
 
         goals: dict[str, int] = {}
         rows = np.array([goals.setdefault(strategy.goal, len(goals)) for strategy in strategies])
-        vector = np.dtype((np.float32, len(self._vector(strategies[0].goal))))
-        return np.fromiter(map(self._vector, goals), vector, len(goals)), rows
+        vectors = np.empty((len(goals), len(self._vector(strategies[0].goal))), np.float32, order="F")
+        for goal, row in goals.items():
+            vectors[row] = self._vector(goal)
+        return vectors, rows
 
     def _vector(self, goal: str) -> Any:
         self._embed = self._embed or _embedder(self._spec)
