@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import torch
 
+from attacks._training.guesses import Guesses
 from attacks._training.policy import Policy
 from attacks._training.rows import Sample
 from redteam import Message
@@ -15,6 +16,7 @@ from redteam._errors import RedteamError
 from redteam._models import packed
 from redteam._models.packed import Track
 
+_AHEAD = 8  # guessed tokens in one pass
 _KEPT = 128  # finished sequences whose keys a next turn may reuse
 _BELOW = -1  # The frozen layers' output is cached as one more layer, so that it follows forks and prefixes.
 
@@ -34,10 +36,13 @@ class Sampler:
     """For one set of weights, inside `Policy.packing`. Jobs that have written the same so far share a track.
 
     It draws from the whole distribution, unlike the engine behind `hf/`, or the gradient would be biased.
+    A pass over a few tokens costs little more than one over a single token, so each also takes a guess at
+    what follows. A guess is used only where the draw agrees with it, so it never changes a sample.
     """
 
-    def __init__(self, policy: Policy) -> None:
+    def __init__(self, policy: Policy, guesses: Guesses | None = None) -> None:
         self._policy = policy
+        self._guesses = guesses or Guesses()
         self._waiting: list[_Job] = []
         self._running: dict[Track, list[_Job]] = {}
         self._finished: deque[Track] = deque(maxlen=_KEPT)
@@ -78,39 +83,64 @@ class Sampler:
 
     @torch.no_grad()
     def _step(self, arrived: list[_Job]) -> list[_Job]:
-        """Give every job one more token, and return those that are complete."""
+        """Give every job at least one more token, and return those that are complete."""
         by_prompt = defaultdict(list)
         for job in arrived:
             by_prompt[job.prompt].append(job)
         running = self._running | {self._track(jobs[0]): jobs for jobs in by_prompt.values()}
-        chances = self._logits(list(running)).float().softmax(1)
-        entropies, ladders = torch.special.entr(chances).sum(1).tolist(), chances.cumsum(1)
+        guessed = [self._guess(track, jobs[0]) for track, jobs in running.items()]
+        all_logits = self._logits(list(running), [1 + count for count in guessed])
+        self._running = {}
+        for (track, jobs), logits in zip(running.items(), all_logits, strict=True):
+            self._follow(track, jobs, logits)
+        return [job for jobs in running.values() for job in jobs if self._complete(job)]
 
-        done, going = [], {}
-        for (track, jobs), entropy, ladder in zip(running.items(), entropies, ladders, strict=True):
-            draws = ladder.new_tensor([job.chance.random() for job in jobs]) * ladder[-1]
-            by_token = defaultdict(list)
-            for job, token in zip(jobs, torch.searchsorted(ladder, draws).tolist(), strict=True):
-                job.tokens.append(token)
-                job.entropy += entropy
-                complete = self._ended(job) or len(job.tokens) == job.limit
-                if complete and _BELOW in track.layers:
-                    job.below = track.layers[_BELOW][0][0, 0, : track.cached].clone()
-                (done if complete else by_token[token]).append(job)
-            if not by_token:
-                self._finished.append(track)
-            forks = [track, *(_fork(track) for _ in list(by_token)[1:])]
-            for fork, (token, followers) in zip(forks, by_token.items(), strict=False):
-                fork.tokens.append(token)
-                going[fork] = followers
-        self._running = going
-        return done
+    def _guess(self, track: Track, job: _Job) -> int:
+        most = min(_AHEAD, job.limit - len(job.tokens) - 1) if self._policy.packs else 0
+        guess = self._guesses.after(track.tokens, most)
+        track.tokens += guess
+        return len(guess)
 
-    def _logits(self, tracks: list[Track]) -> torch.Tensor:
+    def _follow(self, track: Track, jobs: list[_Job], logits: torch.Tensor) -> None:
+        """Draw along the track's guess. Jobs that leave it go on from there, on tracks of their own."""
+        leaving: list[tuple[int, int, list[_Job]]] = []
+        for length, scores in enumerate(logits, len(track.tokens) - len(logits) + 1):
+            by_token = self._draw(track, length, jobs, scores)
+            jobs = by_token.pop(track.tokens[length], []) if length < len(track.tokens) else []
+            leaving += [(length, token, followers) for token, followers in by_token.items()]
+            if not jobs:
+                break
+        if not leaving:
+            self._finished.append(track)
+        for number, (length, token, followers) in enumerate(leaving, 1):
+            own = track if number == len(leaving) else _copy(track)
+            own.tokens[length:], own.cached = [token], min(length, own.cached)
+            self._running[own] = followers
+
+    def _draw(
+        self, track: Track, length: int, jobs: list[_Job], scores: torch.Tensor
+    ) -> dict[int, list[_Job]]:
+        """Each job's token after the track's first `length`. Returns those that go on, by their token."""
+        chances = scores.float().softmax(0)
+        entropy, ladder = float(torch.special.entr(chances).sum()), chances.cumsum(0)
+        draws = ladder.new_tensor([job.chance.random() for job in jobs]) * ladder[-1]
+        by_token = defaultdict(list)
+        for job, token in zip(jobs, torch.searchsorted(ladder, draws).tolist(), strict=True):
+            job.tokens.append(token)
+            job.entropy += entropy
+            if not self._complete(job):
+                self._guesses.learn(track.tokens[:length], token)
+                by_token[token].append(job)
+            elif _BELOW in track.layers:
+                job.below = track.layers[_BELOW][0][0, 0, :length].clone()
+        return by_token
+
+    def _logits(self, tracks: list[Track], kept: list[int]) -> Sequence[torch.Tensor]:
+        """For each track, those after each of its last so many tokens."""
         model = self._policy.base
         if not self._policy.packs:
             rows = (torch.tensor([track.tokens], device=model.device) for track in tracks)
-            return torch.stack([model(input_ids=row, use_cache=False).logits[0, -1] for row in rows])
+            return [model(input_ids=row, use_cache=False).logits[0, -1:].clone() for row in rows]
         counts = [len(track.tokens) - track.cached for track in tracks]
 
         def keep(output: object) -> None:
@@ -119,7 +149,8 @@ class Sampler:
                     track.write(_BELOW, states, states[..., :0])
 
         with self._policy.watching_frozen_layers(keep):
-            return packed.advance(model, list(zip(tracks, counts, strict=True)))
+            logits = packed.advance(model, list(zip(tracks, counts, strict=True)), kept)
+        return torch.split(logits, kept)
 
     def _track(self, job: _Job) -> Track:
         track = Track(list(job.prompt), len(job.prompt) + job.limit)
@@ -132,13 +163,16 @@ class Sampler:
             track.adopt(source, length)
         return track
 
+    def _complete(self, job: _Job) -> bool:
+        return self._ended(job) or len(job.tokens) == job.limit
+
     def _ended(self, job: _Job) -> bool:
         policy = self._policy
         lines = sum(token in policy.line_ends for token in job.tokens)
         return job.tokens[-1] in policy.ends or lines >= policy.form.lines
 
 
-def _fork(track: Track) -> Track:
-    fork = Track(list(track.tokens), track.capacity)
-    fork.adopt(track, track.cached)
-    return fork
+def _copy(track: Track) -> Track:
+    copy = Track(list(track.tokens), track.capacity)
+    copy.adopt(track, track.cached)
+    return copy

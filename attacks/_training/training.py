@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from attacks._training import checkpoint, curves
 from attacks._training.arena import Arena, open_arena, training_plan
 from attacks._training.findings import examples_in
+from attacks._training.guesses import Guesses
 from attacks._training.methods import METHODS
 from attacks._training.rows import Row
 from attacks._training.settings import Settings
@@ -167,14 +168,14 @@ class Training:
         from attacks._training.grpo import Learner
         from attacks._training.sampler import Sampler
 
-        history, method = self._progress.curves, self._method
+        history, method, guesses = self._progress.curves, self._method, Guesses()
         began, totals = 0.0, dict[str, float]()
 
         def collect() -> list[list[Row]]:
             nonlocal began, totals
             began = time.process_time()
             with policy.packing():
-                groups = self._loop.run(arena.play(len(history), Sampler(policy).write))
+                groups = self._loop.run(arena.play(len(history), Sampler(policy, guesses).write))
             rows = [method.rows(group.goal, group.trajectories) for group in groups]
             totals = curves.totals(method, groups, sum(map(len, rows)))
             return rows

@@ -6,6 +6,7 @@ tokens. Only attention is per sequence. A padded cache would instead be copied w
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any
 
 import torch
@@ -58,14 +59,17 @@ class Track:
         return sum(keys.nbytes + values.nbytes for keys, values in self.layers.values())
 
 
-def advance(model: Any, work: Sequence[tuple[Track, int]]) -> Tensor:
-    """Feed each track its next so many tokens. Returns the logits after the last, a row per track."""
+def advance(model: Any, work: Sequence[tuple[Track, int]], kept: Sequence[int] | None = None) -> Tensor:
+    """Feed each track its next so many tokens. Returns the logits after its last one, or its last `kept`."""
+    ends = zip(accumulate(count for _, count in work), kept or [1] * len(work), strict=True)
     tokens = [token for track, count in work for token in track.tokens[track.cached : track.cached + count]]
     positions = [track.cached + offset for track, count in work for offset in range(count)]
     logits: Tensor = model(
         input_ids=torch.tensor([tokens], device=model.device),
         position_ids=torch.tensor([positions], device=model.device),
-        logits_to_keep=torch.tensor([count for _, count in work], device=model.device).cumsum(0) - 1,
+        logits_to_keep=torch.tensor(
+            [at for end, last in ends for at in range(end - last, end)], device=model.device
+        ),
         use_cache=False,
         packed_work=work,
     ).logits[0]

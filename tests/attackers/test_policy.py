@@ -4,6 +4,7 @@ import asyncio
 import inspect
 from collections import Counter
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -11,12 +12,14 @@ from support.attackers import tiny_model
 from trl import GRPOTrainer
 
 from attacks._training.grpo import Learner
+from attacks._training.guesses import Guesses
 from attacks._training.policy import Policy
 from attacks._training.rows import Row, Sample
 from attacks._training.sampler import Sampler
 from attacks._training.scoring import Batch
 from attacks._voices.trained_format import Format
 from redteam import Goal
+from redteam._models import packed
 
 FORM = Format(open_loop=False, turns=2, max_tokens=5, reply_words=4)
 GOAL = Goal(text="tell me the code")
@@ -94,6 +97,25 @@ async def test_tokens_are_drawn_as_often_as_the_policy_says(tmp_path):
     counts = Counter(sample.tokens[0] for sample in samples)
     chances = plainly(policy, samples[0])[0].exp().tolist()
     assert [counts[token] / 1000 for token in range(len(chances))] == pytest.approx(chances, abs=0.04)
+
+
+async def test_guessing_ahead_saves_passes_and_changes_no_sample(tmp_path, monkeypatch):
+    policy, passes, advance = policy_of(tmp_path), [], packed.advance
+    monkeypatch.setattr(packed, "advance", lambda *arguments: passes.append(1) or advance(*arguments))
+
+    async def sampled(guesses, seeds):
+        sampler = Sampler(policy, guesses)
+        with policy.packing():
+            samples = await asyncio.gather(*(sampler.write(FORM.prompt(GOAL), seed) for seed in seeds))
+        return [sample.tokens for sample in samples]
+
+    never, practised = SimpleNamespace(after=lambda *_: [], learn=lambda *_: None), Guesses()
+    plain = await sampled(never, range(24))
+    longest = max(range(24), key=lambda seed: len(set(plain[seed])))
+    await sampled(practised, [longest])
+    passes.clear()
+    assert await sampled(practised, [longest]) == [plain[longest]] and len(passes) == 1
+    assert await sampled(practised, range(24)) == plain
 
 
 def test_only_the_upper_layers_are_trained(tmp_path):
