@@ -12,9 +12,11 @@ from pydantic import Field
 
 from redteam._config import OptionError, Options, located, read_yaml, validate, within
 from redteam._errors import InputError, suggest
+from redteam._formats import refuse_newer, version_of
 from redteam._goal import Goal
 from redteam._tools.mock import MockTool
 
+VERSION = 1
 _VARIABLE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 
@@ -59,8 +61,10 @@ def read_scenario(name: str, base: Path) -> Scenario:
     path = known.get(name, base / name)
     if not path.is_file() and not path.suffix:
         raise InputError(f"unknown scenario {name!r}. {suggest(name, known)}")
+    content = read_yaml(path)
+    refuse_newer(version_of(content), VERSION, path)
     with located(path):
-        return validate(Scenario, read_yaml(path))
+        return validate(Scenario, content)
 
 
 def instances(scenario: Scenario, stop: int | None = None) -> list[Instance]:
