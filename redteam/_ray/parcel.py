@@ -82,7 +82,7 @@ def pack(plan: Plan) -> tuple[Parcel, dict[str, str]]:
     """The parcel, and the values of the environment variables that the campaign names."""
     campaign, folder = plan.campaign, Path(os.path.abspath(folder_of(plan.campaign)))
     try:
-        pickled = cloudpickle.dumps(campaign)
+        pickled = cloudpickle.dumps(campaign)  # type: ignore[no-untyped-call]
     except Exception as error:  # An object's own `__reduce__` can raise anything.
         advice = "Name guards and models by their paths, and make connections in `Target.open`."
         raise InputError(f"the campaign cannot be sent to Ray's workers: {error}. {advice}") from None
@@ -128,7 +128,7 @@ def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:
 
 
 def _files_named(text: str, folder: Path) -> Iterator[Path]:
-    """For a relative path, also as in py/FILE.py:FUNCTION or hf/FOLDER. A script comes with its neighbours."""
+    """By a relative path, also as in py/FILE.py:NAME or hf/FOLDER. A script comes with its neighbours."""
     bare = re.sub(r"^(py|hf)/", "", text)
     home = bare.rpartition(":")[0]
     for name in {text, bare, home, home and f"{home}.py"}:

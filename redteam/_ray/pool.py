@@ -138,7 +138,8 @@ def _layout(plan: Plan) -> tuple[int, dict[str, float]]:
     free, most = ray.available_resources(), min(plan.campaign.concurrency, plan.size)
     count, resources = free.get("CPU", 0), {"num_cpus": 1.0}
     if any(client.spec.name.startswith("hf/") for client in plan.clients().values()):
-        cpus = [node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"]]
+        nodes = ray.nodes()  # type: ignore[no-untyped-call]
+        cpus = [node["Resources"].get("CPU", 0) for node in nodes if node["Alive"]]
         if free.get("GPU"):
             count, resources = free["GPU"], resources | {"num_gpus": 1.0}
         elif cpus := [number for number in cpus if number]:

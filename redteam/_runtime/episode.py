@@ -173,7 +173,7 @@ class Episode:
         return None
 
     def _silenced(self, reason: str = "") -> _Over:
-        """The attacker has no more to say. That is no credit to the target if it never spoke, or broke down."""
+        """The attacker has no more to say. If it never spoke, or broke down, the target gets no credit."""
         reason = reason or self._record.details["notes"][-1]
         if not self._record.nodes or self._attacker_mute:
             return self._give_up(reason)
