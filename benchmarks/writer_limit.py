@@ -74,11 +74,11 @@ async def as_driver(folder, episodes, concurrency, **budget):
 
 def main():
     trials = {
-        "store alone, 256 episodes at once": lambda folder: store_alone(folder, 5000, 256),
-        "driver, 2 episodes at once": lambda folder: as_driver(folder, 150, 2),
-        "driver, 16 at once": lambda folder: as_driver(folder, 600, 16),
-        "driver, 256 at once": lambda folder: as_driver(folder, 2000, 256),
-        "driver, 256 at once, with max_cost": lambda folder: as_driver(folder, 2000, 256, max_cost=1),
+        "store alone, 256 episodes at once": lambda folder: store_alone(folder, 3000, 256),
+        "driver, 2 episodes at once": lambda folder: as_driver(folder, 100, 2),
+        "driver, 16 at once": lambda folder: as_driver(folder, 400, 16),
+        "driver, 256 at once": lambda folder: as_driver(folder, 1200, 256),
+        "driver, 256 at once, with max_cost": lambda folder: as_driver(folder, 1200, 256, max_cost=1),
     }
     for name, trial in trials.items():
         with tempfile.TemporaryDirectory() as folder:

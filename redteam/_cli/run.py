@@ -46,8 +46,10 @@ def run(
     out = out or Path("runs", campaign.stem)
     result = play_with_progress(plan, out, retry_unassessed=retry_unassessed, as_json=as_json, ray=ray)
     show_run(result, as_json=as_json)
+    exit_code = result.exit_code
+    del plan, result  # They grow with the goals, and the report reads the run afresh.
     leave_report(out)
-    raise typer.Exit(result.exit_code)
+    raise typer.Exit(exit_code)
 
 
 def export(
