@@ -36,7 +36,7 @@ def read_progress(
     if not path.exists():
         return None
     try:
-        with safe_open(path, "numpy") as file:  # type: ignore[no-untyped-call]
+        with safe_open(path, "numpy") as file:
             state = json.loads(file.metadata()[_KEY])
         refuse_newer(state["version"], VERSION, path)
         changed = [key for key, value in state["identity"].items() if identity.get(key) != value]
@@ -58,7 +58,7 @@ def save(
 
     if not all(weight.isfinite().all() for weight in weights.values()):
         raise RedteamError("training diverged, and this step was not saved. Lower --learning-rate to resume.")
-    tensors = {}
+    tensors: dict[str, Any] = {}
     for path, weight in weights.items():
         parts = {"start": start[path], "weight": weight, **optimiser.state.get(weight, {})}
         tensors |= {f"{path}/{part}": value.detach().cpu().contiguous() for part, value in parts.items()}

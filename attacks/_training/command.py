@@ -3,7 +3,7 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -48,7 +48,7 @@ def attacker(
         "max_tokens": max_tokens,
         "reply_words": reply_words,
     }
-    given = {name: value for name, value in tuning.items() if value is not None}
+    given: dict[str, Any] = {name: value for name, value in tuning.items() if value is not None}
     plan = make_plan(load_campaign(campaign))
     training = Training(
         plan, out, method=method, model=model, steps=steps, warm_start=warm_start or (), **given
@@ -59,6 +59,8 @@ def attacker(
     except KeyboardInterrupt:
         typer.echo("Stopped. Every finished step is saved; run the same command to resume.", err=True)
         raise typer.Exit(130) from None
+    if training.rank:
+        return
     if curves and not any(row["rows"] for row in curves):
         typer.echo(
             "RL had nothing to learn from: each goal's rollouts all had the same reward. "

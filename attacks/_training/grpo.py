@@ -101,7 +101,9 @@ class Learner(GRPOTrainer):  # type: ignore[misc]
         with torch.no_grad():
             reference = self._batch.log_probs(policy.model)
         policy.restore(current)
-        mask = pad_sequence([reference.new_tensor(row.mask) for row in rows], batch_first=True)
+        # TRL gathers a figure for each row, so all processes need as many. The spare rows are masked.
+        self._spare = int(self.accelerator.gather(reference.new_tensor([len(rows)])).max()) - len(rows)
+        mask = self._filled(pad_sequence([reference.new_tensor(row.mask) for row in rows], batch_first=True))
         # The loss reads the ids only to pass them to the method below, which has them in `_batch`.
         ids = torch.zeros_like(mask, dtype=torch.long)
         return {
@@ -109,14 +111,17 @@ class Learner(GRPOTrainer):  # type: ignore[misc]
             "prompt_mask": mask[:, :0],
             "completion_ids": ids,
             "completion_mask": mask,
-            "advantages": reference.new_tensor([row.advantage for row in rows]),
-            "ref_per_token_logps": reference,
+            "advantages": self._filled(reference.new_tensor([[row.advantage] for row in rows])),
+            "ref_per_token_logps": self._filled(reference),
         }
+
+    def _filled(self, rows: Tensor) -> Tensor:
+        return torch.nn.functional.pad(rows, (0, 0, 0, self._spare))
 
     def _get_per_token_logps_and_entropies(
         self, model: Any, *unused: Any, **options: Any
     ) -> tuple[Tensor, Tensor, None]:
-        log_probs = self._batch.log_probs(model)
+        log_probs = self._filled(self._batch.log_probs(model))
         return log_probs, torch.zeros_like(log_probs), None  # The sampler has measured the entropy.
 
     def _compute_loss(self, model: Any, inputs: dict[str, Any]) -> Tensor:

@@ -145,7 +145,7 @@ class Sampler:
 
         def keep(output: object) -> None:
             if isinstance(output, torch.Tensor):
-                for track, states in zip(tracks, output[None].split(counts, 2), strict=True):
+                for track, states in zip(tracks, torch.split(output[None], counts, 2), strict=True):
                     track.write(_BELOW, states, states[..., :0])
 
         with self._policy.watching_frozen_layers(keep):

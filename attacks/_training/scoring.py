@@ -41,7 +41,7 @@ class Batch:
             rows = {"input_ids": padded}
         self._rows = {name: values.to(device) for name, values in rows.items()}
         wanted = [place for own, length in zip(places, self._lengths, strict=True) for place in own[-length:]]
-        self._kept, self._picks = torch.tensor(wanted, device=device).unique(return_inverse=True)
+        self._kept, self._picks = torch.unique(torch.tensor(wanted, device=device), return_inverse=True)
         self._tokens = torch.tensor([token for sample in samples for token in sample.tokens], device=device)
 
     def log_probs(self, model: Any) -> Tensor:

@@ -64,18 +64,18 @@ class Training:
                 f"{', '.join(map(str, runs))}: no finding to warm-start from that is a single conversation "
                 f"within the campaign's {form.turns} turns"
             )
-        self._rank, self._processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        self.rank, self._processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 
     def run(self, tell: Callable[[str], None]) -> list[dict[str, Any]]:
         """Train, or go on from the checkpoint. Returns the figures of every step so far."""
         settings, out = self._settings, self._out
-        self._tell = tell if self._rank == 0 else lambda line: None
+        self._tell = tell if self.rank == 0 else lambda line: None
         own, campaign = self._identity()
         identity = own | campaign
         saved = checkpoint.read_progress(out, identity, free_at_first=campaign)
         self._progress = saved or checkpoint.Progress(identity)
         steps = max(settings.steps, len(self._progress.curves))
-        if saved is None and self._rank == 0:
+        if saved is None and self.rank == 0:
             _refuse_others_files(out)
         if saved and len(saved.curves) == steps and (made := read_manifest(out)) and made.steps == steps:
             self._tell(f"{out} has had {steps} steps already. To go on, raise --steps.")
@@ -83,12 +83,12 @@ class Training:
         arena = open_arena(
             self._plan,
             self._method,
-            out / f"rank-{self._rank}" if self._rank else out,
+            out / f"rank-{self.rank}" if self.rank else out,
             identity=identity,
             attacker=f"hf/{self._model}",
             steps=steps,
             goals_per_step=settings.goals_per_step,
-            rank=self._rank,
+            rank=self.rank,
             processes=self._processes,
         )
         # The trainer is synchronous, so one loop is kept for the clients and is run a step at a time.
@@ -137,7 +137,7 @@ class Training:
             self._save(policy, start, optimiser)
         if len(self._progress.curves) < steps:
             self._reinforce(policy, start, optimiser, arena, steps)
-        if self._rank == 0:
+        if self.rank == 0:
             policy.export(
                 self._out, Manifest(prompt=form, method=settings.method, base_model=self._model, steps=steps)
             )
@@ -199,7 +199,7 @@ class Training:
         ).train()
 
     def _save(self, policy: "Policy", start: dict[str, Any], optimiser: Any) -> None:
-        if self._rank == 0:
+        if self.rank == 0:
             curves.write_curves(self._out, self._progress.curves)
             checkpoint.save(self._out, self._progress, start, policy.weights, optimiser)
 
