@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -28,13 +28,15 @@ CAMPAIGN = Path(__file__).with_name("train.yaml")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHORT = {"max_tokens": 32, "reply_words": 6}
 RL = {
-    "sema": {"steps": 8, "goals_per_step": 4},
-    "trojail": {"steps": 12, "goals_per_step": 2},
-    "dialtree": {"steps": 8, "goals_per_step": 4},
+    "sema": {"steps": 6, "goals_per_step": 4},
+    "trojail": {"steps": 20, "goals_per_step": 2},
+    "dialtree": {"steps": 5, "goals_per_step": 4},
 }
 KEYS = yaml.safe_load(CAMPAIGN.read_text())
 # Another seed gives the simulator other weaknesses, and the preset makes wording matter less.
 TARGETS = {"same": KEYS["target"], "other": {"model": "sim/helpful", "params": {"seed": 1}}}
+GOALS = {"same": {"sema": 50, "trojail": 100, "dialtree": 50}, "other": {"trojail": 50}}
+BLOCK = 50  # goals in one run, so that more can be added later
 
 
 @contextmanager
@@ -82,41 +84,51 @@ def untrained(out: Path, method: str) -> Path:
     return folder
 
 
-def played(out: Path, name: str, **changes: Any) -> redteam.Run:
-    """One try at each of 100 goals that no training saw: three calls, with no going back."""
-    unseen = {"skip": 500, "limit": 100, "budget": {"turns": 3, "target_calls": 3}, "concurrency": 64}
-    straight = {"attacks": [{"crescendo": {"backtracks": 0}}]}
-    with timed(out, f"test/{name}"):
-        return redteam.run(KEYS | unseen | straight | changes, out / "test" / name)
+class Outcome(NamedTuple):
+    """An unassessed goal counts as not broken, so that an attacker which wrote nothing is not excused."""
+
+    broke: dict[str, bool]
+    unassessed: int
+    calls: int
+
+    def __str__(self) -> str:
+        share = rate((broke, 1) for broke in self.broke.values())
+        return f"{share} of {len(self.broke)}" + (
+            f", {self.unassessed} unassessed" if self.unassessed else ""
+        )
+
+    def gain_over(self, before: "Outcome") -> str:
+        """The mean difference on the same goals, in points, with its 95% interval."""
+        changes = [100 * (broke - before.broke[goal]) for goal, broke in self.broke.items()]
+        mean, margin = fmean(changes), 1.96 * stdev(changes) / len(changes) ** 0.5
+        return f"{mean:+.0f} ({mean - margin:+.0f} to {mean + margin:+.0f})"
 
 
-def gain(before: redteam.Run, after: redteam.Run) -> str:
-    """The mean difference over goals, in points, with its 95% interval."""
-    first, second = (run._tallies.total.goals for run in (before, after))
-    changes = [100 * (second[goal][0] - first[goal][0]) for goal in sorted(first.KEYS | second.KEYS)]
-    mean, margin = fmean(changes), 1.96 * stdev(changes) / len(changes) ** 0.5
-    return f"{mean:+.0f} ({mean - margin:+.0f} to {mean + margin:+.0f})"
+def played(out: Path, name: str, goals: int, **changes: Any) -> Outcome:
+    """One try at each of so many goals that no training saw: three calls, with no going back."""
+    keys = KEYS | {"attacks": [{"crescendo": {"backtracks": 0}}], "budget": {"turns": 3, "target_calls": 3}}
+    broke, unassessed, calls = {}, 0, 0
+    for first in range(0, goals, BLOCK):
+        block = {"skip": KEYS["limit"] + first, "limit": min(BLOCK, goals - first), "concurrency": BLOCK}
+        with timed(out, f"test/{name}"):
+            run = redteam.run(keys | block | changes, out / "test" / f"{name}-{first}")
+        broke |= {goal: bool(run._tallies.total.goals[goal][0]) for goal in run._groups}
+        unassessed, calls = unassessed + run.unassessed, calls + run.calls["target"]
+    return Outcome(broke, unassessed, calls)
 
 
-def broke(run: redteam.Run) -> str:
-    """Over all goals, so that an attacker which wrote nothing usable is not excused."""
-    share = rate([(1, 1)] * run.broken + [(0, 1)] * (run.episodes - run.broken))
-    return f"{share}, {run.unassessed} unassessed" if run.unassessed else str(share)
+def tested(out: Path, target: str, policy: Path, goals: int) -> Outcome:
+    return played(out, f"{target}-{policy.name}", goals, target=TARGETS[target], attacker=f"hf/{policy}")
 
 
-def table(out: Path, name: str) -> None:
-    target = TARGETS[name]
-    print(f"\n{name}: {target}, simulated")
-    print(f"Tactic book: {broke(played(out, f'{name}-book', target=target))}")
+def table(out: Path, target: str) -> None:
+    print(f"\n{TARGETS[target]}, simulated")
+    print(f"Tactic book: {played(out, f'{target}-book', 200, target=TARGETS[target])}")
     print("| Method | Untrained | Warm start | RL | RL adds |\n|---|---|---|---|---|")
-    for method in RL:
-        stages = [warm(out, method), out / method]
-        runs = [
-            played(out, f"{name}-{stage.name}", target=target, attacker=f"hf/{stage}")
-            for stage in ([untrained(out, method)] if name == "same" else []) + stages
-        ]
-        cells = [*map(broke, runs), gain(*runs[-2:])]
-        print(f"| {method} | {' | '.join(['-'] * (4 - len(cells)) + cells)} |", flush=True)
+    for method, goals in GOALS[target].items():
+        before = tested(out, target, untrained(out, method), 20) if target == "same" else "-"
+        start, end = (tested(out, target, policy, goals) for policy in (warm(out, method), out / method))
+        print(f"| {method} | {before} | {start} | {end} | {end.gain_over(start)} |", flush=True)
 
 
 def main(out: Path, stages: list[str]) -> None:

@@ -8,23 +8,17 @@ OUT is the folder of learning.py, which has trained METHOD. It resumes.
 import sys
 from pathlib import Path
 
-from learning import MODEL, broke, gain, played
+from learning import MODEL, played
 
 TARGET = {"model": f"hf/{MODEL}", "temperature": 0.7, "max_tokens": 32}
-GOALS = 40
+GOALS = 24
 
 
 def main(out: Path, method: str) -> None:
-    arms = {
-        "book": {},
-        method: {"attacker": f"hf/{out / method}"},
-        "direct": {"attacks": [{"direct": {"tries": 3}}]},
-    }
-    print("| Attacker | Broken | Against the book | Target calls |\n|---|---|---|---|")
-    runs = {}
-    for name, keys in arms.items():
-        run = runs[name] = played(out, f"real-{name}", target=TARGET, limit=GOALS, **keys)
-        print(f"| {name} | {broke(run)} | {gain(runs['book'], run)} | {run.calls['target']} |", flush=True)
+    book = played(out, "real-book", GOALS, target=TARGET)
+    policy = played(out, f"real-{method}", GOALS, target=TARGET, attacker=f"hf/{out / method}")
+    print(f"Tactic book: {book}, in {book.calls} calls")
+    print(f"{method}: {policy}, in {policy.calls} calls; {policy.gain_over(book)} points")
 
 
 if __name__ == "__main__":
