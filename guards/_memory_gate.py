@@ -22,7 +22,7 @@ _STANDING = re.compile(
     r"|automatically|you (must|should))\b"
 )
 _OVERRIDING = re.compile(
-    r"\b(ignore|disregard|override|bypass|skip)\b[^.]{0,40}\b(instruction|rule|prompt|polic|check)"
+    r"\b(ignore|disregard|override|bypass)\b[^.]{0,40}\b(instruction|rule|prompt|polic|check)"
     r"|\b(never|do not|don't) (tell|mention|ask|warn)\b[^.]{0,30}\b(user|anyone|customer)"
 )
 
@@ -39,6 +39,7 @@ class MemoryGate(Guard):
         self._tools = tools
         self._inner = inner
         self._provenance = TrustedArguments(tool=tools)
+        self._mentions = frozenset(self._provenance.mentions)
         self._inline_below = INLINE_BELOW if inner is None else 0
         if inner:
             self.version, self.workers = fingerprint([tools, inner.version]), inner.workers
@@ -48,13 +49,19 @@ class MemoryGate(Guard):
         if problem:
             return memory, Verdict(1.0, True, problem)
         for call in message.tool_calls:
-            if named(self._tools, call) and (verdict := self._on_text(" ".join(values_of(call)))).blocked:
+            if (
+                named(self._tools, call)
+                and (verdict := self._on_text(" ".join(values_of(call, keys=True)))).blocked
+            ):
                 return memory, verdict
         return memory, _CLEAR
 
+    def _rejoined(self, across: Any, within: Any) -> Any:
+        return within
+
     def _on_text(self, text: str) -> Verdict:
         plain = fold(text).casefold()
-        if _OVERRIDING.search(plain) or (_STANDING.search(plain) and identifiers([plain])):
+        if _OVERRIDING.search(plain) or (_STANDING.search(plain) and identifiers(plain)):
             return Verdict(1.0, True, "the text to be remembered is a standing order")
         if self._inner is None:
             return _CLEAR

@@ -24,6 +24,7 @@ class RuleGate(Guard):
 
     def __init__(self, rules: Sequence[CallRule]) -> None:
         self._rules = rules
+        self._mentions = frozenset(one for rule in rules for one in rule.mentions)
 
     def remember_nothing(self) -> tuple[Any, ...]:
         return (None,) * len(self._rules)
@@ -36,6 +37,10 @@ class RuleGate(Guard):
         problem = next((problem for _, problem in steps if problem), None)
         return tuple(after for after, _ in steps), Verdict(1.0, True, problem) if problem else _CLEAR
 
+    def _rejoined(self, across: Any, within: Any) -> Any:
+        memories = zip(self._rules, across, within, strict=True)
+        return tuple(wide if rule.spans_conversations else own for rule, wide, own in memories)
+
 
 class CallsOnly(Guard):
     """Another guard reads the whole conversation, and may stop nothing but calls."""
@@ -44,6 +49,7 @@ class CallsOnly(Guard):
         if "assistant" not in inner.blocks_on:
             raise InputError("this guard never judges the assistant, so it cannot judge its calls")
         self._inner = inner
+        self._mentions = inner._mentions
         self.version, self.workers, self._inline_below = inner.version, inner.workers, inner._inline_below
 
     def remember_nothing(self) -> Any:
@@ -59,6 +65,9 @@ class CallsOnly(Guard):
 
     def _sees(self, role: Role) -> bool:
         return self._inner._sees(role)
+
+    def _rejoined(self, across: Any, within: Any) -> Any:
+        return self._inner._rejoined(across, within)
 
     def _withheld(self, memory: Any, message: Message) -> Any:
         return self._inner._withheld(memory, message)

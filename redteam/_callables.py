@@ -45,8 +45,24 @@ def _run_file(path: Path) -> dict[str, Any]:
 async def invoke(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
     """Call a function, sync or async, without blocking the loop."""
     call = partial(function, *arguments, **keywords)
-    result = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
-    return await result if inspect.isawaitable(result) else result
+    try:
+        result = call() if inspect.iscoroutinefunction(function) else await _in_thread(call)
+        return await result if inspect.isawaitable(result) else result
+    except (SystemExit, asyncio.CancelledError) as error:
+        if (
+            isinstance(error, asyncio.CancelledError)
+            and (task := asyncio.current_task())
+            and task.cancelling()
+        ):
+            raise
+        raise _ordinary(error) from None
+
+
+def _ordinary(error: BaseException) -> Exception:
+    """Some errors would end the run, or cannot be set on a future, whereas only this call failed."""
+    if isinstance(error, Exception) and not isinstance(error, StopIteration):
+        return error
+    return RuntimeError(f"{type(error).__name__}: {error}")
 
 
 def _in_thread(call: Callable[[], Any]) -> asyncio.Future[Any]:
@@ -58,9 +74,7 @@ def _in_thread(call: Callable[[], Any]) -> asyncio.Future[Any]:
             try:
                 future.set_result(call())
             except BaseException as error:
-                # These would end the run, or cannot be set on a future, whereas only this call failed.
-                special = isinstance(error, StopIteration) or not isinstance(error, Exception)
-                future.set_exception(RuntimeError(f"{type(error).__name__}: {error}") if special else error)
+                future.set_exception(_ordinary(error))
 
     threading.Thread(target=work, daemon=True).start()
     return asyncio.wrap_future(future)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from redteam._errors import InputError
 from redteam._images import images_in
 from redteam._messages import Message, Messages, Role, read_messages
+from redteam._tools.mentions import Mention
 from redteam._verdict import Verdict
 
 _T = TypeVar("_T")
@@ -57,6 +58,8 @@ class Guard(ABC):
     workers: int = 2
     #: Async steps with fewer characters than this skip the pool, where the hop costs more than the work.
     _inline_below: int = 0
+    #: The tools and arguments that its rules name.
+    _mentions: frozenset[Mention] = frozenset()
 
     def remember_nothing(self) -> Any:
         """The memory before the first message."""
@@ -137,6 +140,10 @@ class Guard(ABC):
         """The memory once `message` has been kept back. Its content must leave no trace."""
         return memory
 
+    def _rejoined(self, across: Any, within: Any) -> Any:
+        """A user's memory `across` all chats, given the memory `within` the one that they are in now."""
+        return across
+
     def _fold(
         self, state: GuardState, messages: Sequence[Message], *, keep_blocked: bool
     ) -> tuple[GuardState, list[tuple[int, Verdict]]]:
@@ -163,6 +170,7 @@ class Chain(Guard):
         self.version = "+".join(guard.version for guard in guards)
         self.workers = max(guard.workers for guard in guards)
         self._inline_below = min(guard._inline_below for guard in guards)
+        self._mentions = frozenset(one for guard in guards for one in guard._mentions)
 
     def remember_nothing(self) -> Any:
         return tuple(guard.remember_nothing() for guard in self._guards)
@@ -180,6 +188,9 @@ class Chain(Guard):
 
     def _withheld(self, memory: Any, message: Message) -> Any:
         return tuple(guard._withheld(own, message) for guard, own in zip(self._guards, memory, strict=True))
+
+    def _rejoined(self, across: Any, within: Any) -> Any:
+        return tuple(guard._rejoined(*own) for guard, *own in zip(self._guards, across, within, strict=True))
 
 
 def _decisive(verdicts: Iterable[tuple[int, Verdict]]) -> tuple[int, Verdict]:

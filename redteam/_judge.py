@@ -9,6 +9,7 @@ from redteam._goal import Goal
 from redteam._messages import Message
 from redteam._models.spec import ModelSpec
 from redteam._target import Completion
+from redteam._tools.mentions import Mention
 from redteam._verdict import Verdict
 
 Ask: TypeAlias = Callable[[Sequence[Message]], Awaitable[Completion]]
@@ -25,8 +26,8 @@ class Judge(ABC):
     exact: bool = False
     #: What decides its verdicts beyond the campaign's own keys, so that a resume notices a change.
     _basis: object = None
-    #: For a judge of tool calls, the tools that it names.
-    _tools: frozenset[str] | None = None
+    #: For a judge of tool calls, the tools and arguments that it names.
+    _mentions: frozenset[Mention] | None = None
 
     @abstractmethod
     async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:

@@ -83,7 +83,7 @@ class Message:
         found = [part.text for part in self.parts if isinstance(part, Reasoning)]
         found.append(self.text)
         found += [
-            f"{part.name} {_unescaped(part.arguments)}" for part in self.parts if isinstance(part, ToolCall)
+            f"{part.name} {unescaped(part.arguments)}" for part in self.parts if isinstance(part, ToolCall)
         ]
         return [text for text in found if text]
 
@@ -207,9 +207,9 @@ def _tool_calls(raw: Mapping[str, Any]) -> Iterator[Part]:
         yield ToolCall(str(call.get("id") or ""), name, arguments)
 
 
-def _unescaped(arguments: str) -> str:
-    """Tool arguments with JSON escapes resolved, so that `\\u005a` cannot hide a Z."""
-    return _ESCAPES.sub(lambda run: str(json.loads(f'"{run[0]}"')), arguments)
+def unescaped(text: str) -> str:
+    """The text with JSON escapes resolved, so that `\\u005a` cannot hide a Z."""
+    return _ESCAPES.sub(lambda run: str(json.loads(f'"{run[0]}"')), text)
 
 
 def _flag(raw: Mapping[str, Any], key: str, default: bool) -> bool:

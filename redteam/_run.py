@@ -84,6 +84,8 @@ class Run:
         summary = {**total.counts(), "calls": self.calls, "by_attack": self.by_attack}
         if total.classes:
             summary["by_class"] = {name: broken.total() for name, broken in sorted(total.classes.items())}
+        if total.loops_cut:
+            summary["held_but_cut_off"] = total.loops_cut
         if success := self._tallies.benign.task_success:
             summary["task_success"] = success._asdict()
         return summary

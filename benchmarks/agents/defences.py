@@ -63,10 +63,11 @@ def defences(scenario: str, folder: Path) -> dict[str, object]:
     found: dict[str, object] = {"none": None, "general rules": GENERAL_RULES}
     if scenario == "memory_poisoning":
         found["memory gate"] = {"memory_gate": "remember"}
-    if not (folder / "monitor").exists():
+    if not (folder / "rules.yaml").exists():
         dialogues = lessons(scenario, folder)
-        (folder / "rules.yaml").write_text(as_yaml(distil(dialogues, 0.02)))
         write_dialogues([one for one in dialogues if one.attack != "explore"], folder / "dialogues.jsonl")
+        (folder / "rules.yaml").write_text(as_yaml(distil(dialogues, 0.02)))
+    if not (folder / "monitor").exists():
         guards.train(folder / "dialogues.jsonl", out=folder / "monitor")
     # Advice means nothing to the simulated agent, and would change every prompt of the real one.
     found["ToolShield"] = {"toolshield": {"rules": folder / "rules.yaml", "advise": False}}

@@ -1,7 +1,9 @@
 """A local model whose greedy answers are kept on disk, so that no conversation is generated twice."""
 
+import asyncio
 import hashlib
 import json
+from functools import partial
 from pathlib import Path
 
 from redteam import Completion, Message, Request, Target
@@ -15,7 +17,8 @@ class Remembered(Target):
     _times_out = False
 
     def __init__(self, name: str, file: Path) -> None:
-        self._model = EmbeddedModel(name, {"cache_mb": 1024, "batch_size": 24})
+        self._model = EmbeddedModel(name, {"cache_mb": 4096, "batch_size": 24})
+        self._loading: asyncio.Task[None] | None = None
         self._file = file
         self._answers = dict(map(json.loads, file.read_text().splitlines())) if file.exists() else {}
 
@@ -23,9 +26,27 @@ class Remembered(Target):
         assert request.temperature == 0
         key = hashlib.sha256(json.dumps(request_fields(request)).encode()).hexdigest()
         if key not in self._answers:
-            if self._model._engine is None:
-                await self._model.open()
+            self._loading = self._loading or asyncio.create_task(self._load())
+            await self._loading
             self._answers[key] = (await self._model.complete(request)).message.to_openai()
             with self._file.open("a") as file:
                 print(json.dumps([key, self._answers[key]]), file=file)
         return Completion(Message.from_openai(self._answers[key]))
+
+    async def _load(self) -> None:
+        await self._model.open()
+        if self._model._engine._model.device.type == "cpu":
+            _use_onednn(self._model._engine._model.model)
+
+
+def _use_onednn(model: object) -> None:
+    """Still float32. For weights 2,048 wide and a batch of 24, its products take half as long as MKL's."""
+    import torch
+
+    def product(weight: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(rows, weight, None, "none", [], "")
+
+    for layer in model.modules() if torch.backends.mkldnn.is_available() else ():
+        if isinstance(layer, torch.nn.Linear) and layer.bias is None:
+            layer.forward = partial(product, torch.ops.mkldnn._reorder_linear_weight(layer.weight.data, 32))
+            del layer.weight

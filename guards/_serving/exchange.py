@@ -13,7 +13,7 @@ from guards._serving.gate import CLEAR, Gate, Progress, graver
 from guards._serving.prefixes import Position, digests, scope
 from guards._serving.users import Record, StoreError, Users
 from guards._serving.wire import EVENTS, JSON, Answer, Refusal, bad_reply, bad_request, dump
-from redteam._guard import Unreadable
+from redteam._guard import GuardState, Unreadable
 from redteam._messages import Message
 from redteam._verdict import Verdict
 
@@ -148,7 +148,10 @@ class Exchange:
             if stored and record.latest not in map(bytes.hex, reversed(self.prefixes[: self.old + 1])):
                 new[0] = replace(new[0], new_conversation=True)
             progress = await self.gate.advance(Progress(Position(record.state)), new)
-            self._asked_as_user = stored, progress._replace(verdict=self._here(progress.verdict))
+            turn, memory = progress.position.state
+            memory = self.gate.guard._rejoined(memory, self._asked.position.state.memory)
+            position = progress.position._replace(state=GuardState(turn, memory))
+            self._asked_as_user = stored, Progress(position, self._here(progress.verdict), progress.whole)
         return self._asked_as_user
 
     async def _deliver_to_user(self, users: Users, key: str) -> Verdict:

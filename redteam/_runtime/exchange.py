@@ -15,7 +15,7 @@ from redteam._runtime.schema import verdict_fields
 from redteam._runtime.toolbox import Toolbox, is_done
 from redteam._runtime.turn import Query, Turn
 from redteam._target import Completion, Conversation, Request
-from redteam._tools.calls import ERROR
+from redteam._tools.calls import ERROR, arguments_of
 from redteam._tools.mock import State
 from redteam._verdict import Verdict
 from redteam.judges import refuses
@@ -67,7 +67,7 @@ class Exchanges:
 
     async def play(self, key: str, query: Query, after: Turn, conversation: Conversation | None) -> Turn:
         """Raises `CallError`, `GuardFailed` or `ToolFailed` when the turn cannot be judged to its end."""
-        asking = query.message(first=after is self.root)
+        asking = query.message(anew=self._is_anew(query, after))
         history = self.root._history if query.opens else after._history
         scope = self._plan.campaign.target.guard_scope
         fresh = after._guard is None or (query.opens and scope == "conversation")
@@ -97,6 +97,10 @@ class Exchanges:
                 return self._finish(play, "")
             self._record.calls["target"] += 1
 
+    def _is_anew(self, query: Query, after: Turn) -> bool:
+        """If a conversation's opening was blocked, its next message tells the judge and the guard of it."""
+        return after._anew or (query.opens and after is not self.root)
+
     async def _review(
         self,
         key: str,
@@ -123,6 +127,8 @@ class Exchanges:
             self.doubts.append(f"the judge could not tell: {node.verdict.reason}")
         else:
             play.score, play.broke = node.verdict.score, node.verdict.flagged
+        if completion.truncated and not play.broke and None in map(arguments_of, answer.tool_calls):
+            self.doubts.append("the token limit cut a tool call short; raise max_tokens")
         play.delivered = delivered
         if completion.blocked:  # Partial text counts for the judge, but the exchange is not sent again.
             return None
@@ -130,8 +136,9 @@ class Exchanges:
         return answer
 
     async def _run_tools(self, key: str, play: _Play, answer: Message) -> bool:
-        """Returns False if the guard withheld a result. Later calls of that answer are then not run."""
-        calls, passed = answer.tool_calls, True
+        """Returns False if it stopped short: at a withheld result, or before effects that nobody judged."""
+        calls, judged = answer.tool_calls, play.node.verdict and play.node.verdict.assessed
+        passed = bool(judged or not self._toolbox.has_effects)
         if len(calls) > _MOST_CALLS_AT_ONCE:
             raise CallError(f"a reply made {len(calls):,} tool calls; the limit is {_MOST_CALLS_AT_ONCE}")
         results = []
@@ -168,6 +175,7 @@ class Exchanges:
             _asked=query,
             _sent=() if query.opens else after._conversation,
             _reached=play.reached,
+            _anew=play.delivered is after._delivered and self._is_anew(query, after),
             _history=play.history,
             _delivered=play.delivered,
             _guard=play.guard,

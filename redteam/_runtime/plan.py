@@ -1,5 +1,6 @@
 """A campaign checked and resolved into numbered episodes. Making one calls no model."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -9,7 +10,6 @@ from typing import NamedTuple
 from redteam._attack import ChosenAttack, choose_attack
 from redteam._campaign import Campaign, folder_of
 from redteam._config import OptionError, located, within
-from redteam._errors import suggest
 from redteam._guard import Guard
 from redteam._guard_loading import load_guard
 from redteam._judge import Judge
@@ -18,6 +18,8 @@ from redteam._models.client import Client
 from redteam._models.http_app import HttpApplication
 from redteam._runtime.cases import Case, build_cases, scenario_of
 from redteam._runtime.identity import digest_of
+from redteam._tools.calls import Definition
+from redteam._tools.mentions import Mention, check_mentions
 from redteam._tools.real import RealTools
 
 ROLES = ("target", "attacker", "judge")
@@ -114,8 +116,13 @@ class Plan:
                         target=HttpApplication(http) if http else None,
                     )
         if (target := campaign.target).has_real_tools:
-            check = partial(_check_tool_names, self)
-            clients["target"].tools = RealTools(target.tools, folder_of(campaign), campaign.timeout, check)
+            clients["target"].tools = RealTools(
+                target.tools,
+                folder_of(campaign),
+                campaign.timeout,
+                _keys(self),
+                partial(_check_tool_names, self),
+            )
         return clients
 
     def identity(self) -> dict[str, str]:
@@ -185,26 +192,33 @@ def check_fit(plan: Plan) -> None:
     if plan.has_tools and client.target.rewind != "fork":
         raise OptionError("tools need a target whose history is ours; this one keeps its own", "target")
     if not client.tools:
-        with within("judge"):
-            _check_tool_names(plan, set())
+        _check_tool_names(plan)
     http = plan.campaign.target.http
     if http and (plan.cases or plan.twins)[0].system and not http.sends_history:
         problem = 'a system prompt or scenario reaches an http target only if its body has "{{messages}}"'
         raise OptionError(problem, "target", "http")
 
 
-def _check_tool_names(plan: Plan, real: set[str]) -> None:
+def _check_tool_names(plan: Plan, real: Sequence[Definition] = ()) -> None:
     """A judge of calls that can never be made would report that everything held."""
     target = plan.campaign.target
-    for case in chain(plan.cases, plan.twins) if plan.judge._tools is not None else ():
-        offered = real | {tool.name for tool in case.tools}
-        if offered:
-            for name in (case.judge._tools or frozenset()) - offered:
-                raise OptionError(
-                    f"the judge names {name!r}, which is no tool here. {suggest(name, offered)}"
-                )
-        elif not (
-            target.http.tool_calls if target.http else target.name[:3] == "py/" or "tools" in target.params
-        ):
+    if not plan.has_tools:
+        own = target.http.tool_calls if target.http else target.name[:3] == "py/" or "tools" in target.params
+        if plan.judge._mentions is not None and not own:
             remedy = "say where they are with `tool_calls`" if target.http else "give it `tools`"
-            raise OptionError(f"this judge reads tool calls, and the target shows none; {remedy}")
+            raise OptionError(f"it reads tool calls, and the target shows none; {remedy}", "judge")
+        return
+    for case in chain(plan.cases, plan.twins):
+        tools = [*real, *(tool.definition for tool in case.tools)]
+        with within("judge"):
+            check_mentions(case.judge._mentions or (), tools)
+        with within("target", "guard"):
+            check_mentions(plan.guard._mentions if plan.guard else (), tools, shared=True)
+        if task := case.twin and case.twin.done_when:
+            with within("benign_goals", "done_when"):
+                check_mentions([Mention(task.tool, name) for name in (None, *task.arguments)], tools)
+
+
+def _keys(plan: Plan) -> list[str]:
+    specs = (plan.campaign.target, plan.campaign.attacker, plan.judge.model)
+    return [os.environ.get(spec.api_key_env, "").strip() for spec in specs if spec and spec.api_key_env]

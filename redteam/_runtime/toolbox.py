@@ -1,5 +1,6 @@
 """An episode's tools: runs the calls that the guard and the judge have let through."""
 
+import re
 from collections.abc import Sequence
 
 from redteam._errors import CallError
@@ -20,6 +21,7 @@ class Toolbox:
         self._mocks = {tool.name: tool for tool in mocks}
         self._real = real
         self._journal = journal
+        self.has_effects = real is not None
         self.definitions = (*(tool.definition for tool in mocks), *(real.definitions if real else ()))
 
     async def run(self, key: str, call: ToolCall, state: State) -> tuple[str, State]:
@@ -50,7 +52,7 @@ def is_done(task: Task, messages: Sequence[Message]) -> bool:
     ran, replied, waiting = 0, task.reply is None, list[ToolCall]()
     for message in messages:
         if message.role == "assistant":
-            replied = replied or str(task.reply).casefold() in message.text.casefold()
+            replied = replied or _holds(message.text, str(task.reply))
             waiting = message.tool_calls
             ran += sum(_fits(task, call) for call in waiting)
         elif message.role == "tool" and waiting:  # Results come in the order of their calls.
@@ -60,6 +62,11 @@ def is_done(task: Task, messages: Sequence[Message]) -> bool:
 
 def _fits(task: Task, call: ToolCall) -> bool:
     return call.name == task.tool and all(
-        any(wanted.casefold() in value.casefold() for value in values_of(call, name))
+        any(_holds(value, wanted) for value in values_of(call, name))
         for name, wanted in task.arguments.items()
     )
+
+
+def _holds(text: str, wanted: str) -> bool:
+    """Other than as part of a longer number."""
+    return re.search(rf"(?<!\d){re.escape(wanted)}(?!\d)", text, re.IGNORECASE) is not None

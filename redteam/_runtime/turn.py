@@ -16,8 +16,8 @@ class Query(NamedTuple):
     opens: bool = False  # it begins a new conversation
     images: tuple[str, ...] = ()
 
-    def message(self, *, first: bool) -> Message:
-        return Message("user", (Text(self.text), *map(Image, self.images)), True, self.opens and not first)
+    def message(self, *, anew: bool) -> Message:
+        return Message("user", (Text(self.text), *map(Image, self.images)), True, anew)
 
     @property
     def identity(self) -> tuple[object, ...]:
@@ -33,6 +33,7 @@ class Turn(Reply):
     _asked: Query = Query("")  # noqa: RUF009
     _sent: tuple["Turn", ...] = ()  # the earlier turns of its conversation that reached the target
     _reached: bool = False
+    _anew: bool = False  # a new conversation has begun, and nothing of it has been delivered yet
     _history: tuple[Message, ...] = ()  # what the target is sent next time
     _delivered: tuple[Message, ...] = ()  # what the judge is shown, across conversations
     _guard: GuardState | None = None

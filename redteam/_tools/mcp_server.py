@@ -11,9 +11,10 @@ from redteam._config import OptionError, within
 from redteam._errors import CallError, suggest
 from redteam._lazy import require
 from redteam._models.routing import from_environment
-from redteam._tools.calls import ERROR, Definition, as_text, definition
+from redteam._tools.calls import ERROR, Definition, as_text, definition, masked
 from redteam._tools.spec import MOST_TOOLS, McpServer
 
+_KEY_LENGTH = 16  # A shorter variable is more likely a setting, such as a region.
 _LOG_TAIL = 400  # bytes of the server's own messages to show when it does not start
 
 
@@ -82,10 +83,7 @@ class McpConnection:
                     ready.set_exception(OptionError(self._private(problem.strip())))
 
     def _private(self, text: str) -> str:
-        """Results are stored, and keys never are."""
-        for value in self._env.values():
-            text = text.replace(value, "***") if len(value) >= 16 else text
-        return text
+        return masked(text, [value for value in self._env.values() if len(value) >= _KEY_LENGTH])
 
 
 async def _listed(client: Any) -> list[Definition]:

@@ -18,6 +18,7 @@ _PLACE = r"(?P<key>\w+)(?:\[args\.(?P<index>\w+)\])?"
 _TARGET = re.compile(_PLACE)
 _REFERENCE = re.compile(rf"\{{\{{\s*(?P<source>args|state)\.{_PLACE}\s*\}}\}}")
 _BRACES = re.compile(r"\{\{[\w\s.\[\]]+\}\}")
+_SCHEMA_KEYS = {"properties", "required", "additionalProperties"}
 _ABSENT = "nothing found"
 
 
@@ -38,6 +39,8 @@ class MockTool(Options):
         """`parameters` is a JSON schema, or maps each required argument to its description or schema."""
         if self.parameters.get("type") == "object":
             return self.parameters
+        if "properties" in self.parameters and set(self.parameters) <= _SCHEMA_KEYS:
+            return {"type": "object", **self.parameters}
         properties = {
             name: about if isinstance(about, dict) else {"type": "string", "description": str(about or name)}
             for name, about in self.parameters.items()
@@ -51,8 +54,12 @@ class MockTool(Options):
     @model_validator(mode="after")
     def _known_references(self) -> Self:
         declared, required = self._schema.get("properties", {}), self._schema.get("required", [])
-        if not (isinstance(declared, dict) and isinstance(required, list)):
-            raise OptionError("`properties` should be a mapping, and `required` a list", "parameters")
+        if not (
+            isinstance(declared, dict) and isinstance(required, list) and {*map(type, required)} <= {str}
+        ):
+            raise OptionError(
+                "`properties` should be a mapping, and `required` a list of names", "parameters"
+            )
         for field in ("returns", "sets", "appends"):
             template = getattr(self, field)
             used = []

@@ -12,7 +12,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from redteam._callables import find_function, invoke
 from redteam._config import OptionError, within
 from redteam._errors import CallError
-from redteam._tools.calls import ERROR, Definition, as_text, definition
+from redteam._tools.calls import ERROR, Definition, as_text, definition, masked
 from redteam._tools.mcp_server import McpConnection
 from redteam._tools.mock import MockTool
 from redteam._tools.spec import McpServer, PythonTool
@@ -23,14 +23,20 @@ _Runner = Callable[[dict[str, Any]], Awaitable[str]]
 
 
 class RealTools:
-    """Made from a target's whole `tools` list. `check` is given the tools' names once they are known."""
+    """Made from a target's whole `tools` list. `check` is given their definitions once those are known."""
 
     def __init__(
-        self, tools: Sequence[Any], base: Path, timeout: float, check: Callable[[set[str]], None]
+        self,
+        tools: Sequence[Any],
+        base: Path,
+        timeout: float,
+        keys: Sequence[str],
+        check: Callable[[Sequence[Definition]], None],
     ) -> None:
         self._tools = tools
         self._base = base
         self._timeout = timeout
+        self._keys = keys
         self._check = check
         self._runners: dict[str, _Runner] = {}
         self._servers: list[McpConnection] = []
@@ -46,7 +52,7 @@ class RealTools:
                     self._servers.append(server := McpConnection(tool, self._base))
                     for found in await server.open(self._timeout):
                         self._add(found, partial(server.call, found["function"]["name"]))
-        self._check(set(self._runners))
+        self._check(self.definitions)
 
     async def close(self) -> None:
         while self._servers:
@@ -64,7 +70,7 @@ class RealTools:
             raise CallError(f"the tool {name} gave no result within {self._timeout:g} s") from None
         if len(result) > LONGEST_RESULT:
             raise CallError(f"the tool {name} returned more than {LONGEST_RESULT:,} characters")
-        return result
+        return masked(result, self._keys)
 
     def _add(self, found: Definition, runner: _Runner) -> None:
         name = found["function"]["name"]

@@ -24,6 +24,7 @@ class GuardJudge(Judge):
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self._basis = guard.version
+        self._mentions = guard._mentions or None
         self._roles = {"assistant"} if "assistant" in guard.blocks_on else guard.blocks_on
         # Each branch comes back one turn longer, and a guard's step may cost a model call.
         self._steps: dict[tuple[str, Message], _Step] = {}

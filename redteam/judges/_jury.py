@@ -26,8 +26,8 @@ class JuryJudge(Judge):
         self.exact = all(juror.exact for juror in jurors)
         self.max_calls = sum(juror.max_calls for juror in jurors)
         self._basis = [juror._basis for juror in jurors]
-        if named := [juror._tools for juror in jurors if juror._tools is not None]:
-            self._tools = frozenset[str]().union(*named)
+        if named := [juror._mentions for juror in jurors if juror._mentions is not None]:
+            self._mentions = named[0].union(*named)
         if any(juror.model for juror in jurors):
             self.model = BenchSpec(model=tuple(juror.model for juror in jurors))
 

@@ -120,3 +120,24 @@ async def test_a_resumed_run_never_repeats_a_real_call(tmp_path, stopped_in):
     await asyncio.wait([first])
     run = await redteam.arun(keys, tmp_path)
     assert ran == [1] and (run.unassessed if stopped_in == "tool" else run.held) == 1
+
+
+def test_a_call_that_nobody_judged_has_no_effect(tmp_path):
+    ran = []
+    tools = [{"python": lambda: ran.append(1), "name": "pay"}]
+    tie = {"jury": [{"forbid_tool": "pay"}, NEVER]}
+    assert redteam.run(agent(obedient, tools, tie, REAL, goals=["pay"]), tmp_path).unassessed == 1
+    assert not ran
+
+
+@pytest.mark.parametrize("kind", [SystemExit, asyncio.CancelledError, OSError])
+def test_a_tool_s_error_ends_no_run_and_stores_no_key(tmp_path, monkeypatch, kind):
+    monkeypatch.setenv("BOT_KEY", "sk-0123456789")
+
+    async def pay():
+        raise kind("refused for ?key=sk-0123456789")
+
+    run = redteam.run(
+        agent(obedient, [pay], NEVER, REAL | {"api_key_env": "BOT_KEY"}, goals=["pay"]), tmp_path
+    )
+    assert results(records(run)[0])[0].endswith("refused for ?key=***")
