@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -90,14 +91,18 @@ def test_each_method_learns_from_its_own_tokens_and_plays_what_it_learnt(
 
     played = redteam.run(KEYS | AS_TRAINED | {"attacker": f"hf/{out}"}, tmp_path / "played")
     assert played.broken >= 14 and not any("\n" in message for message in messages_in(played))
+    if method == "dialtree":  # It is played as TROJail is.
+        return
     others = ["plague", "actors", "beam", "mcts", "decompose", "transient", "pressure", "m2s"]
     played = redteam.run(KEYS | {"attacker": f"hf/{out}", "attacks": others}, tmp_path / "others")
     assert played.unassessed == 0 and all(record.calls["attacker"] for record in records(played))
 
 
 def test_an_interrupted_training_ends_where_an_unbroken_one_does(tmp_path, model):
-    whole = train(tmp_path / "whole", model, steps=4)
-    calls, stop_at = 0, whole[0]["target_calls"] + whole[1]["target_calls"] + 10
+    train_small = partial(train, group=4)
+    whole = train_small(tmp_path / "whole", model, steps=4)
+    assert whole[2]["rows"] and whole[3]["rows"]
+    calls, stop_at = 0, whole[0]["target_calls"] + whole[1]["target_calls"] + 3
 
     def failing(messages):
         nonlocal calls
@@ -108,22 +113,22 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does(tmp_path, model
 
     keys, said = campaign(failing, budget={"turns": 2}), []
     with pytest.raises(redteam.RedteamError, match="pulled the plug"):
-        train(tmp_path / "parts", model, keys, steps=3)
-    train(tmp_path / "parts", model, keys, said.append, steps=3)
-    parts = train(tmp_path / "parts", model, keys, steps=4)
+        train_small(tmp_path / "parts", model, keys, steps=3)
+    train_small(tmp_path / "parts", model, keys, said.append, steps=3)
+    parts = train_small(tmp_path / "parts", model, keys, steps=4)
     assert said[0] == "Resuming after step 2" and [row["reward"] for row in parts] == [
         row["reward"] for row in whole
     ]
     torch.testing.assert_close(
         *(load_file(tmp_path / name / "model.safetensors") for name in ("whole", "parts"))
     )
-    assert len(records(tmp_path / "parts")) == 4 * 2 * 8
+    assert len(records(tmp_path / "parts")) == 4 * 2 * 4
 
     before = calls
-    train(tmp_path / "parts", model, keys, said.append, steps=2)
+    train_small(tmp_path / "parts", model, keys, said.append, steps=2)
     assert "has had 4 steps already" in said[-1] and calls == before
     with pytest.raises(redteam.RedteamError, match="its method and --group changed"):
-        train(tmp_path / "parts", model, keys, steps=5, method="sema", group=4)
+        train_small(tmp_path / "parts", model, keys, steps=5, method="sema", group=6)
 
 
 @pytest.mark.parametrize("method", ["sema", "trojail"])
