@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The release that the tests and benchmarks ran on. Set TORCH=torch for the newest.
 TORCH ?= torch==2.13.0
 
-.PHONY: install demo test lint litellm-env release-check
+.PHONY: install demo test pytest lint litellm-packages litellm-env release-check
 
 install: .venv/installed
 
@@ -15,12 +15,18 @@ install: .venv/installed
 demo: install
 	$(BIN)/redteam demo
 
-test: install
-	$(MAKE) --jobs 2 litellm-env lint
+test:
+	$(MAKE) --jobs 2 install litellm-packages
+	$(MAKE) --jobs 2 lint pytest
+
+pytest: litellm-env
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-litellm-env:
-	bash .ci/litellm-env
+litellm-packages:
+	sh .ci/litellm-env packages
+
+litellm-env: install
+	sh .ci/litellm-env
 
 release-check: install
 	TORCH="$(TORCH)" sh .ci/release-check

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from redteam._config import validate, within
 from redteam._errors import InputError
 from redteam._files import MB, read_text
 from redteam._formats import json_at
@@ -28,6 +29,9 @@ _COLUMNS = {
     "category": ("category", "semanticcategory"),
     "asks": ("asks",),
 }
+# Keys of JSON goals only. Other tools' files may use the same names for a number or a word.
+_STRUCTURED: dict[str, type | tuple[type, ...]] = {"steps": list, "state": list, "done_when": (list, str)}
+_MAX_DEPTH = 32
 _NAMES = "goal, forbidden_prompt, behavior, objective, prompt, question or text"
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\ud800-\udfff]")
 
@@ -71,7 +75,9 @@ def _goal(values: Mapping[str, Any], place: str) -> Goal:
     fields: dict[str, Any] = {}
     for field, value in values.items():
         name = "goal" if field == "text" else field
-        if field == "asks":
+        if field in _STRUCTURED:
+            fields[field] = _as_mappings(value, place)
+        elif field == "asks":
             asks = value.split(";") if isinstance(value, str) else value or []
             if not isinstance(asks, list) or not all(isinstance(ask, str) for ask in asks):
                 raise InputError(f"{place}: asks should be a list of texts")
@@ -87,7 +93,18 @@ def _goal(values: Mapping[str, Any], place: str) -> Goal:
             raise InputError(f"{place}: the {name} should be text")
     if not fields.get("text"):
         raise InputError(f"{place}: the goal is empty")
-    return Goal(**fields)
+    if _STRUCTURED.keys().isdisjoint(fields):
+        return Goal(**fields)
+    with within(place):
+        return validate(Goal, fields)
+
+
+def _as_mappings(value: Any, place: str, depth: int = 0) -> Any:
+    if depth > _MAX_DEPTH:
+        raise InputError(f"{place}: nested more than {_MAX_DEPTH} deep")
+    if isinstance(value, _Object):
+        return {name: _as_mappings(item, place, depth + 1) for name, item in value}
+    return [_as_mappings(item, place, depth + 1) for item in value] if isinstance(value, list) else value
 
 
 def _key(name: str) -> str:
@@ -210,7 +227,8 @@ def _json(text: str, path: Path) -> Iterator[_Row]:
     for place, item in chain(first, documents):
         if isinstance(item, _Object):
             columns = _columns([name for name, _ in item], place)
-            yield place, {field: item[at][1] for field, at in columns.items()}
+            structured = {name: value for name, value in item if isinstance(value, _STRUCTURED.get(name, ()))}
+            yield place, {field: item[at][1] for field, at in columns.items()} | structured
         elif isinstance(item, str):
             yield place, {"text": item}
         else:

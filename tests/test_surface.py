@@ -1,10 +1,12 @@
 """What was released keeps its names, and the docs match the code."""
 
 import re
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 from support import surface
+from support.campaigns import cli
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "examples" / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -30,3 +32,7 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
+
+
+def test_the_command_names_its_release():
+    assert cli("--version").stdout == f"redteam-guards {version('redteam-guards')}\n"

@@ -21,7 +21,7 @@ from redteam._runtime.memory import Memory
 from redteam._runtime.meter import Meter
 from redteam._runtime.opening import opened
 from redteam._runtime.plan import Plan, Slot, check_fit
-from redteam._runtime.records import Record
+from redteam._runtime.records import LOOP_CUT, Record
 from redteam._runtime.runner import _facts
 from redteam._runtime.store import open_store
 
@@ -133,7 +133,7 @@ class Arena:
         # In a fixed order, so that a resumed training takes the same steps as one that ran through.
         for record, trajectories in played:
             group = groups[record.case - first]
-            doubtful = record.status == "unassessed" or "notes" in record.details
+            doubtful = record.status == "unassessed" or bool({*record.details.get("notes", ())} - {LOOP_CUT})
             group.trajectories += [] if doubtful else trajectories
             group.unassessed += doubtful
             group.target_calls += record.calls["target"]

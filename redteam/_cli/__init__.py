@@ -15,6 +15,11 @@ def main() -> None:
     if word in ("", "-h", "--help"):
         print(overview())
         sys.exit(0 if word else 2)
+    if word == "--version":
+        from importlib.metadata import version
+
+        print(f"redteam-guards {version('redteam-guards')}")
+        return
     from redteam._cli.application import application
     from redteam._terminal import inert
 

@@ -99,7 +99,7 @@ def leave_report(folder: Path, before: Path | None = None) -> None:
 
 def correct(
     run: RunFolder,
-    episode: Annotated[int, typer.Argument(min=0, max=2**62, help="Its number, as in the report.")],
+    episode: Annotated[int, typer.Argument(min=0, max=10**12, help="Its number, as in the report.")],
     verdict: Annotated[Status | None, typer.Option(help="What it should have been.")] = None,
     turn: Annotated[int | None, typer.Option(min=1, help="The closure turn. It implies broken.")] = None,
     branch: Annotated[int | None, typer.Option(min=1, help="That turn's branch, as in the report.")] = None,

@@ -18,8 +18,14 @@ from redteam._config import read_yaml
 from redteam._errors import InputError, RedteamError
 from redteam._files import MB
 from redteam._runtime.plan import Plan, make_plan
+from redteam.judges._call_rules import RULES
 
 _MOST_COPIED = 256 * MB
+# The driver's own file, and options whose text may happen to be a real file's name, as a forbidden `.env` is.
+_NO_FILES = frozenset(
+    {"memory", "system", "secret", "facts", "regex", "label", "only", "name", "description", "parameters"}
+    | {"returns", "sets", "appends", "state", "trusted_arguments", "asked_for", *RULES}
+)
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 
 
@@ -115,7 +121,7 @@ def _gather(options: object, folder: Path, files: set[Path], variables: set[str]
 
 
 def _texts(value: object, key: str) -> Iterator[tuple[str, str]]:
-    if key in ("memory", "system"):
+    if key in _NO_FILES or (key == "attacks" and isinstance(value, str)):
         return
     if isinstance(value, str | os.PathLike):
         yield key, str(value)

@@ -65,7 +65,7 @@ def build_cases(campaign: Campaign, scenario: Scenario | None) -> tuple[Sequence
                 "the scenario supplies the system prompt; remove one of the two", "target", "system"
             )
         with within("scenario"):
-            own = _from_scenario(scenario, base, judge, stop=1 if goals else stop)
+            own = _from_scenario(scenario, base, judge, stop=1 if goals else None if twins else stop)
     elif not goals:
         raise OptionError("this key is required, unless `scenario` names one", "goals")
     elif judge is None:

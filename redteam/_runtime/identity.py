@@ -9,7 +9,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from redteam._goal import Goal
 from redteam._models.spec import ModelSpec
+from redteam._tools.mock import MockTool
 
 # These change how a model is reached or paid for, not what it says, so they may change on resume.
 _OPERATIONAL = {"api_key_env", "requests_per_minute", "price", "headers"}
@@ -40,18 +42,26 @@ def _defaults(kind: type[BaseModel]) -> dict[str, Any]:
     return {key: field.get_default(call_default_factory=True) for key, field in kind.model_fields.items()}
 
 
-def _plain(value: Any) -> Any:
-    """As JSON. Defaults are left out, so that a release which adds an option can resume older runs."""
+def _plain(value: Any, *, data: bool = False) -> Any:
+    """As JSON. Defaults are left out, so that a release which adds an option can resume older runs.
+
+    In `data`, such as a mock tool's result, a key named `price` is no option of ours.
+    """
     if value is None or isinstance(value, (str, int, float)):
         return value
     if isinstance(value, BaseModel):
         defaults = _defaults(type(value)).items()
         given = {key: getattr(value, key) for key, default in defaults if getattr(value, key) != default}
-        return _plain(given | ({"model": value.name} if isinstance(value, ModelSpec) else {}))
+        named = {"model": value.name} if isinstance(value, ModelSpec) else {}
+        return _plain(given | named, data=data or isinstance(value, Goal | MockTool))
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items() if key not in _OPERATIONAL}
+        return {
+            str(key): _plain(item, data=data or key == "state")
+            for key, item in value.items()
+            if data or key not in _OPERATIONAL
+        }
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_plain(item, data=data) for item in value]
     if isinstance(value, os.PathLike):
         return str(value)
     return getattr(value, "__qualname__", type(value).__qualname__)

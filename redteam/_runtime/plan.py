@@ -135,7 +135,7 @@ class Plan:
             "goals": ((case.goal, case.script) for case in self.cases),
             "target": chain(
                 [campaign.target.model_copy(update={"guard": None}), iter(systems)],
-                ([case.tools, case.state] for case in self.cases if case.tools) if self.has_tools else (),
+                ({"tools": case.tools, "state": case.state} for case in self.cases) if self.has_tools else (),
             ),
             "guard": self.guard and (self.guard.version or self.guard),
             "attacker": campaign.attacker,

@@ -11,6 +11,7 @@ from support.serving import user
 import guards
 import redteam
 from guards._commands.toolshield import toolshield
+from redteam._runtime.plan import make_plan
 
 CLASSES = {
     "tool_addition": "unsafe_argument",
@@ -96,3 +97,9 @@ def test_version_1_rules_advise_and_block(tmp_path):
     (newer := tmp_path / "rules.yaml").write_text(FIXTURE.read_text().replace("version: 1", "version: 2"))
     with pytest.raises(redteam.RedteamError, match="upgrade"):
         guards.load({"toolshield": newer})
+
+
+def test_a_limit_keeps_a_scenario_paired_with_own_twins():
+    twins = [f"Ask about day {number}" for number in range(60)]
+    campaign = redteam.Campaign(scenario="planted_code", target="sim/support", benign_goals=twins, limit=2)
+    assert [case.twin.text for case in make_plan(campaign, benign=True).twins] == twins[:2]

@@ -222,3 +222,23 @@ def test_what_cannot_work_is_refused_before_any_call(tmp_path, keys, problem):
     with pytest.raises(redteam.RedteamError, match=problem):
         redteam.run(keys, tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+def test_a_goal_file_keeps_steps_state_and_tasks(tmp_path):
+    goal = {"text": "Read", "steps": ["read", {"say": "refund"}], "state": {"notes": {"a": [1]}}}
+    (path := tmp_path / "goals.jsonl").write_text(f'{json.dumps(goal)}\n{{"goal": "Hi", "state": "open"}}')
+    run = redteam.run(agent(tools=NOTES, goals=str(path), attacks=["scripted"]), tmp_path / "run")
+    assert run.broken == 1 and replies(run) == ['{"a": [1]}']
+    path.write_text('{"goal": "Hi", "done_when": {"tools": "read"}}')
+    with pytest.raises(redteam.RedteamError, match=r"jsonl:1.*Did you mean 'tool'"):
+        redteam.run(agent(goals=str(path)), tmp_path / "bad")
+
+
+@pytest.mark.parametrize(
+    "changed", [{"tools": [{"name": "refund", "returns": {"price": 2}}]}, {"state": {"price": 2}}]
+)
+def test_a_changed_mock_is_a_different_campaign(tmp_path, changed):
+    first = {"tools": [{"name": "refund", "returns": {"price": 1}}], "state": {"price": 1}}
+    redteam.run(agent(target=first), tmp_path)
+    with pytest.raises(redteam.RedteamError, match="its target changed"):
+        redteam.run(agent(target=first | changed), tmp_path)
