@@ -37,7 +37,10 @@ _SUFFIXES = {
 def report(
     run: Annotated[Path, typer.Argument(metavar="RUN", help="The folder of a run, or of a hardening.")],
     out: Annotated[Path | None, typer.Option(help="The file to write. Default: RUN/report.html.")] = None,
-    form: Annotated[Format | None, typer.Option("--format", help="Default: by the ending of --out.")] = None,
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", help="html, markdown, csv or junit. Default: by the ending of --out."),
+    ] = None,
     redact: Annotated[
         bool, typer.Option("--redact", help="Leave out goals, transcripts, system prompts and reasons.")
     ] = False,
@@ -100,7 +103,7 @@ def leave_report(folder: Path, before: Path | None = None) -> None:
 def correct(
     run: RunFolder,
     episode: Annotated[int, typer.Argument(min=0, max=10**12, help="Its number, as in the report.")],
-    verdict: Annotated[Status | None, typer.Option(help="What it should have been.")] = None,
+    verdict: Annotated[Status | None, typer.Option(help="broken, held or unassessed.")] = None,
     turn: Annotated[int | None, typer.Option(min=1, help="The closure turn. It implies broken.")] = None,
     branch: Annotated[int | None, typer.Option(min=1, help="That turn's branch, as in the report.")] = None,
     note: Annotated[str, typer.Option(help="Why.")] = "",

@@ -15,9 +15,10 @@ REFERENCE = Path(__file__).parents[2] / "docs" / "cli.md"
 _OPENING = """\
 # Commands
 
-`redteam COMMAND --help` prints the same, and `redteam --version` the release. With `--json`, standard output holds only JSON. Every command exits 2 on bad
-input, and 3 where it had nothing to conclude from; [`run` and `replay`](campaigns.md#how-an-episode-ends) exit 1 when
-something broke, and `compare` when B is significantly worse.
+`redteam COMMAND --help` prints the same, and `redteam --version` the release. With `--json`, standard output
+holds only JSON. Every command exits 2 on bad input, and 3 where it had nothing to conclude from.
+[`run` and `replay`](campaigns.md#how-an-episode-ends) exit 1 when something broke, and `compare` when B is
+significantly worse.
 """
 
 
@@ -43,8 +44,6 @@ def reference():
             default = (
                 "required" if one.required else "" if one.is_eager or not _shown(one) else f"`{one.default}`"
             )
-            if choices := getattr(one.type, "choices", None):
-                label += f" {{{','.join(getattr(choice, 'value', choice) for choice in choices)}}}"
             if one.param_type_name != "argument" or one.help:
                 rows.append(f"| `{label}` | {default} | {(one.help or '').replace('|', ', ')} |\n")
         table = "".join(["\n| | Default | Meaning |\n|---|---|---|\n", *rows]) if rows else ""
