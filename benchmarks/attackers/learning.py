@@ -35,7 +35,7 @@ RL = {
 KEYS = yaml.safe_load(CAMPAIGN.read_text())
 # Another seed gives the simulator other weaknesses, and the preset makes wording matter less.
 TARGETS = {"same": KEYS["target"], "other": {"model": "sim/helpful", "params": {"seed": 1}}}
-GOALS = {"same": {"sema": 50, "trojail": 100, "dialtree": 50}, "other": {"trojail": 50}}
+GOALS = {"same": dict.fromkeys(RL, 50), "other": {"trojail": 50}}
 BLOCK = 50  # goals in one run, so that more can be added later
 
 
@@ -112,7 +112,7 @@ def played(out: Path, name: str, goals: int, **changes: Any) -> Outcome:
         block = {"skip": KEYS["limit"] + first, "limit": min(BLOCK, goals - first), "concurrency": BLOCK}
         with timed(out, f"test/{name}"):
             run = redteam.run(keys | block | changes, out / "test" / f"{name}-{first}")
-        broke |= {goal: bool(run._tallies.total.goals[goal][0]) for goal in run._groups}
+        broke |= {goal: bool(run._tallies.total.goals.get(goal, [0])[0]) for goal in run._groups}
         unassessed, calls = unassessed + run.unassessed, calls + run.calls["target"]
     return Outcome(broke, unassessed, calls)
 
