@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The release that the tests and benchmarks ran on. Set TORCH=torch for the newest.
 TORCH ?= torch==2.13.0
+# The tests start hundreds of processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test pytest lint litellm-packages litellm-env release-check
 
@@ -9,7 +11,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --no-compile "$(TORCH)" --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet $(PIP_FLAGS) "$(TORCH)" --editable ".[dev]"
+	$(BIN)/python -m compileall -q redteam attacks guards
 	touch $@
 
 demo: install

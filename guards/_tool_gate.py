@@ -16,7 +16,11 @@ from redteam.judges._call_rules import RULES, CallRule, read_rules
 from redteam.judges._regex import TOO_SLOW
 
 _CLEAR = Verdict(0.0)
-GATE_RULES = RULES | {"trusted_arguments": TrustedArguments, "asked_for": AskedFor}
+GATE_RULES: dict[str, type[CallRule]] = {
+    **RULES,
+    "trusted_arguments": TrustedArguments,
+    "asked_for": AskedFor,
+}
 
 
 class RuleGate(Guard):

@@ -88,7 +88,7 @@ class Exchanges:
             completion = await self._journal.call("target", at, request)
             answer = await self._review(at, play, new, guard, completion)
             if answer is None or play.broke or not (self._toolbox.definitions and answer.tool_calls):
-                return self._finish(play, answer and answer.text)
+                return self._finish(play, None if answer is None else answer.text)
             if not await self._run_tools(at, play, answer):
                 return self._finish(play, None)
             new, guard, steps = (), play.guard, steps + 1

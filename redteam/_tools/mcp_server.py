@@ -68,7 +68,7 @@ class McpConnection:
         server = StdioServerParameters(command=command, args=arguments, env=self._env, cwd=self._base)
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             try:
-                async with asyncio.timeout(timeout) as limit, Client(stdio_client(server, log)) as client:  # type: ignore[arg-type]
+                async with asyncio.timeout(timeout) as limit, Client(stdio_client(server, log)) as client:
                     tools = await _listed(client)
                     limit.reschedule(None)
                     self._client = client

@@ -81,7 +81,7 @@ class RealTools:
 
 
 def _function_tool(tool: PythonTool, base: Path) -> tuple[Definition, _Runner]:
-    function = find_function(tool.python, base) if isinstance(tool.python, str) else tool.python
+    function: Any = find_function(tool.python, base) if isinstance(tool.python, str) else tool.python
     name = tool.name or str(getattr(function, "__name__", ""))
     if not (tool.name or name.isidentifier()):
         raise OptionError("this function has no name of its own; give it one with `name`")
