@@ -24,6 +24,7 @@ from redteam._cli.application import application
 from redteam._export import dialogues_of
 from redteam._runtime.plan import make_plan
 
+# Its checkpoint has the names and shapes of a real one, and zeros for weights.
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "attacker-v1"
 KEYS = campaign(polite_only, budget={"turns": 2})
 SMALL = {"max_tokens": 6, "lora_layers": 2, "learning_rate": 0.01}
