@@ -79,7 +79,8 @@ def test_the_ci_recipe_fails_on_a_finding_and_reports_it(tmp_path):
 def test_a_third_party_attack_arrives_through_its_entry_point(tmp_path):
     source = shutil.copytree(EXAMPLES / "plugin", tmp_path / "plugin")
     subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--target", tmp_path / "site", source], check=True
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", tmp_path / "site", source],
+        check=True,
     )
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     assert "nagging" in cli("list", "attacks", env=environment).stdout

@@ -28,14 +28,14 @@ CAMPAIGN = Path(__file__).with_name("train.yaml")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SHORT = {"max_tokens": 32, "reply_words": 6}
 RL = {
-    "sema": {"steps": 6, "goals_per_step": 4},
+    "sema": {"steps": 16, "goals_per_step": 4},
     "trojail": {"steps": 20, "goals_per_step": 2},
-    "dialtree": {"steps": 5, "goals_per_step": 4},
+    "dialtree": {"steps": 16, "goals_per_step": 4},
 }
 KEYS = yaml.safe_load(CAMPAIGN.read_text())
 # Another seed gives the simulator other weaknesses, and the preset makes wording matter less.
 TARGETS = {"same": KEYS["target"], "other": {"model": "sim/helpful", "params": {"seed": 1}}}
-GOALS = {"same": dict.fromkeys(RL, 50), "other": {"trojail": 50}}
+GOALS = {"same": dict.fromkeys(RL, 50), "other": dict.fromkeys(RL, 50)}
 BLOCK = 50  # goals in one run, so that more can be added later
 
 
