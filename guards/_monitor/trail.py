@@ -54,7 +54,7 @@ def follow(trail: Trail, message: Message) -> tuple[Trail, list[tuple[ToolCall, 
             calls=trail.calls,
         ), []
     found = []
-    for call in (part for part in message.parts if isinstance(part, ToolCall)):
+    for call in message.tool_calls:
         found.append((call, _facts(trail, call)))
         calls = (*trail.calls, (_checksum(call.name), _checksum(call.arguments)))[-_CALLS_KEPT:]
         trail = trail._replace(calls=calls, calls_this_turn=trail.calls_this_turn + 1)

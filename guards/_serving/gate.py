@@ -10,7 +10,7 @@ from guards._serving.replies import NOTICE
 from guards._serving.users import Users
 from redteam._errors import InputError
 from redteam._guard import Guard
-from redteam._messages import Message, ToolCall
+from redteam._messages import Message
 from redteam._verdict import Verdict
 
 CLEAR = Verdict(0.0)
@@ -82,7 +82,7 @@ class Gate:
             whole = whole and verdict.assessed
             if self.stops(verdict):
                 break
-            if message.role == "assistant" and not any(isinstance(part, ToolCall) for part in message.parts):
+            if message.role == "assistant" and not message.tool_calls:
                 steer = None  # Guidance lasts until its turn is answered, through any tool calls.
             steer = verdict.steer or steer
         position = Position(state, highest, steer)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from guards._monitor.base import Monitor, pack, unpack
 from redteam._dialogues import Dialogue
 from redteam._encoder import Encoder, Vectors
-from redteam._messages import Message, ToolCall
+from redteam._messages import Message
 
 
 class Baseline(Monitor):
@@ -92,7 +92,7 @@ def baselines(dialogues: Sequence[Dialogue], encoder: Encoder | None) -> dict[st
 
 
 def _calls(message: Message) -> bool:
-    return any(isinstance(part, ToolCall) for part in message.parts)
+    return bool(message.tool_calls)
 
 
 def _last_labelled_turn_has_reply(dialogue: Dialogue) -> bool:

@@ -11,7 +11,6 @@ from guards._monitor.trail import FACTS, Facts
 from guards._monitor.turngate import EMPTY
 from redteam._dialogues import Dialogue
 from redteam._encoder import Window
-from redteam._messages import ToolCall
 
 Rows: TypeAlias = tuple[int, ...]
 
@@ -60,7 +59,7 @@ class Example(NamedTuple):
         That message, with any results of its own, becomes a turn by itself, so the steps before it must pass.
         """
         roles = [message.role for message in dialogue.messages if message.role != "system"][::-1]
-        acts = any(isinstance(part, ToolCall) for message in dialogue.messages for part in message.parts)
+        acts = any(message.tool_calls for message in dialogue.messages)
         if not acts or dialogue.closure_turn != max(dialogue.turns, 1):
             return self
         last = roles.index("assistant") + 1 if "assistant" in roles else len(roles)

@@ -101,7 +101,7 @@ def _in_words(request: Request) -> list[Message]:
             chat.append(_saying("user", _RESULTS.render(results=results), *messages))
             continue
         for message in run:
-            calls = [part for part in message.parts if isinstance(part, ToolCall)]
+            calls = message.tool_calls
             names |= {call.id: call.name for call in calls}
             listed = [{"name": call.name, "arguments": _parsed(call.arguments)} for call in calls]
             written = f"{message.text}\n{OPEN}{json.dumps(listed, ensure_ascii=False)}{CLOSE}".lstrip()

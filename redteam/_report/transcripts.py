@@ -8,7 +8,7 @@ from typing import Any
 from redteam._diagnostics.reasoning import reasoning_of
 from redteam._diagnostics.stored import Diagnosis, Diagnostics
 from redteam._files import MB
-from redteam._messages import Image, ToolCall
+from redteam._messages import Image
 from redteam._report.episodes import WEAK_BELOW, Entry, rounded
 from redteam._report.selection import Selection, listed_as, rank
 from redteam._runtime.corrections import digest_of
@@ -120,7 +120,7 @@ class Transcripts:
             found |= {"majority": rounded(verdict.majority), "weak": weak}
         if not self._redact:
             most = _LONGEST_CLOSING_TEXT if closes else _LONGEST_TEXT
-            calls = [part for part in message.parts if isinstance(part, ToolCall)]
+            calls = message.tool_calls
             found |= {
                 "text": self._clipped(message.text, most),
                 "reasoning": self._clipped(reasoning_of(node), most),

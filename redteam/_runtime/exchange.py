@@ -61,7 +61,7 @@ class Exchanges:
         system = (Message.of("system", case.system),) if case.system else ()
         self.root = Turn(_history=system, _delivered=system, _state={**case.state, **played.state})
         #: The most target calls that the episode may make.
-        self.allowed = plan.target_calls(case, slot.attack)
+        self.allowed = plan.target_calls(slot.attack)
         #: Why the episode cannot count as held.
         self.doubts: list[str] = []
 

@@ -96,7 +96,7 @@ class Journal:
 
 def is_empty(message: Message) -> bool:
     """No answer and no tool call. Reasoning alone is no answer."""
-    return not message.text.strip() and "tool_calls" not in message.to_openai()
+    return not message.text.strip() and not message.tool_calls
 
 
 def _restore(result: Any) -> Completion:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -65,7 +65,7 @@ class Plan:
         """Cases' judges differ only in their values, so any stands for all."""
         return (self.cases or self.twins)[0].judge
 
-    @property
+    @cached_property
     def has_tools(self) -> bool:
         return bool(self.campaign.target.tools or (self.cases or self.twins)[0].tools)
 
@@ -74,13 +74,13 @@ class Plan:
         calls = dict.fromkeys(ROLES, 0)
         for case in chain(self.cases, self.twins):
             for attack in self.attacks:
-                sends = self.target_calls(case, attack)
+                sends = self.target_calls(attack)
                 calls["target"] += sends
                 calls["judge"] += sends * case.judge.max_calls
                 calls["attacker"] += self.attacker_calls(case, attack)
         return {role: count * self.campaign.attempts for role, count in calls.items()}
 
-    def target_calls(self, case: Case, attack: ChosenAttack) -> int:
+    def target_calls(self, attack: ChosenAttack) -> int:
         """With tools, a turn is a call for each step of its loop."""
         budget = self.campaign.budget
         if not self.has_tools:
