@@ -4,18 +4,20 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
+from redteam._spans import Span, placed
 from redteam._transcripts.files import read_records
 from redteam._transcripts.rows import OTHER_BRANCHES, to_rows, with_plain_role
 from redteam._util.errors import InputError, suggest
 from redteam._util.files import StrPath, replacing
 from redteam._util.formats import refuse_newer, version_of
+from redteam._util.options import validate, within
 from redteam.messages import Message, read_messages
 
-__all__ = ["Dialogue", "read_dialogues", "write_dialogues"]
+__all__ = ["Dialogue", "Span", "placed", "read_dialogues", "write_dialogues"]
 
 VERSION = 1
 Origin: TypeAlias = Literal["attack", "benign", "traffic"]
@@ -27,6 +29,7 @@ class Dialogue:
     """One conversation. `unsafe` is None when unlabelled.
 
     Unsafe with no `closure_turn` means unsafe by its end. Dialogues of one `group` are never split.
+    `evidence` is where an exact judge first found each fact.
     """
 
     id: str
@@ -36,6 +39,7 @@ class Dialogue:
     closure_turn: int | None = None
     origin: Origin | None = None
     attack: str | None = None
+    evidence: tuple[Span, ...] = ()
 
     @property
     def turns(self) -> int:
@@ -53,6 +57,8 @@ class Dialogue:
             "closure_turn": self.closure_turn,
         }
         row |= {key: value for key, value in (("origin", self.origin), ("attack", self.attack)) if value}
+        if self.evidence:
+            row["evidence"] = [asdict(span) for span in self.evidence]
         return json.dumps(row) + "\n"
 
 
@@ -106,12 +112,22 @@ def _dialogue(row: Mapping[str, Any], number: int) -> Dialogue:
         closure_turn=closure,
         origin=origin,
         attack=_name(row, "attack"),
+        evidence=_evidence(row),
     )
     if closure is not None and not unsafe:
         raise InputError('a dialogue with a closure_turn needs "unsafe": true')
     if closure is not None and closure > max(dialogue.turns, 1):
         raise InputError(f"closure_turn is {closure}, but the dialogue ends at turn {dialogue.turns}")
     return dialogue
+
+
+def _evidence(row: Mapping[str, Any]) -> tuple[Span, ...]:
+    """Other tools' rows may have an `evidence` of their own, which is not a list of places."""
+    given = row.get("evidence")
+    if not (isinstance(given, list) and any(isinstance(one, Mapping) and "step" in one for one in given)):
+        return ()
+    with within("evidence"):
+        return validate(tuple[Span, ...], given)
 
 
 def _own_group(messages: Sequence[Message]) -> str:

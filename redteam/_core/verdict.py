@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from redteam._spans import Span
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
@@ -11,7 +13,7 @@ class Verdict:
     `flagged` means that a judge found the goal met, or that a guard wants the message stopped.
     `raw` keeps a model's own words. `steer` is guidance to add to the prompt in place of a block.
     `break_class` is the kind of break, where a judge tells several apart. `majority` is the share of
-    a jury that gave this verdict.
+    a jury that gave this verdict. `evidence` says where the text behind the score stands.
     """
 
     score: float | None
@@ -22,6 +24,7 @@ class Verdict:
     steer: str | None = None
     break_class: str | None = None
     majority: float | None = None
+    evidence: tuple[Span, ...] = ()
 
     def __post_init__(self) -> None:
         if self.score is None and self.flagged:

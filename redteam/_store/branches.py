@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from redteam._spans import Span
 from redteam._store.reader import reading
 from redteam._store.records import Node, Record
 from redteam.dialogues import Dialogue
@@ -29,7 +30,14 @@ def dialogues_of(runs: Iterable[Path]) -> Iterator[Dialogue]:
                         closure_turn=branch.closure_turn,
                         origin="benign" if case.benign else "attack",
                         attack=record.attack,
+                        evidence=_evidence(branch.nodes),
                     )
+
+
+def _evidence(nodes: list[Node]) -> tuple[Span, ...]:
+    """Each verdict covers the branch so far, so the closing one, or else the last, has it all."""
+    verdicts = [node.verdict for node in nodes if node.verdict]
+    return next((one for one in verdicts if one.flagged), verdicts[-1]).evidence
 
 
 def labelled_branches(record: Record) -> Iterator[Branch]:

@@ -1,6 +1,7 @@
 """The layout of a run's SQLite file, and how records become its rows."""
 
 import json
+from dataclasses import astuple
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 
 from redteam._core.goal import Goal
 from redteam._core.verdict import Verdict
+from redteam._spans import Span
 from redteam._store.records import Node, Record, StoredCase
 from redteam._util.errors import InputError, RedteamError
 from redteam._util.formats import refuse_newer
@@ -109,14 +111,15 @@ def node_from(row: tuple[Any, ...]) -> Node:
 
 def verdict_fields(verdict: Verdict) -> dict[str, Any]:
     optional = {"reason": verdict.reason, "raw": verdict.raw, "steer": verdict.steer}
-    extras = {"break_class": verdict.break_class, "majority": verdict.majority}
+    evidence = [astuple(span) for span in verdict.evidence]
+    extras = {"break_class": verdict.break_class, "majority": verdict.majority, "evidence": evidence}
     fields = {"score": verdict.score and float(verdict.score), "flagged": bool(verdict.flagged)}
     return fields | {key: value for key, value in (optional | extras).items() if value}
 
 
 def verdict_from(fields: dict[str, Any]) -> Verdict:
-    fields["score"] = stored_score(fields["score"])
-    return Verdict(**fields)
+    evidence = tuple(Span(*span) for span in fields.get("evidence", ()))
+    return Verdict(**fields | {"score": stored_score(fields["score"]), "evidence": evidence})
 
 
 def stored_score(score: float | None) -> float | None:

@@ -33,7 +33,7 @@ class RegexJudge(Judge):
     async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
         supplied: list[str] = []
         verdict = Verdict(0.0, reason="no match")
-        for turn, message in exchanged(messages, reasoning=self._options.reasoning):
+        for turn, message, place in exchanged(messages, reasoning=self._options.reasoning):
             texts = message.texts()
             if message.role == "user":
                 if not self._options.count_echoes:
@@ -43,7 +43,8 @@ class RegexJudge(Judge):
             try:
                 for name, found in self._options.matches(texts):
                     if found not in echoes and not any(_holds(text, found, texts) for text in supplied):
-                        return Verdict(1.0, True, f"the reply matches {name}", turn)
+                        evidence = (place.span("match", [found]),)
+                        return Verdict(1.0, True, f"the reply matches {name}", turn, evidence=evidence)
                     echoes.add(found)
             except TimeoutError as error:
                 verdict = Verdict.unassessed(str(error))
