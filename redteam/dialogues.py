@@ -20,7 +20,7 @@ from redteam.messages import Message, read_messages
 __all__ = ["Dialogue", "Span", "placed", "read_dialogues", "write_dialogues"]
 
 VERSION = 1
-Origin: TypeAlias = Literal["attack", "benign", "traffic"]
+Origin: TypeAlias = Literal["attack", "benign", "simulated", "traffic"]
 _log = logging.getLogger(__name__)
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from redteam._spans import Span
 from redteam._store.reader import reading
-from redteam._store.records import Node, Record
+from redteam._store.records import Node, Record, StoredCase
 from redteam.dialogues import Dialogue
 
 
@@ -20,18 +20,21 @@ def dialogues_of(runs: Iterable[Path]) -> Iterator[Dialogue]:
     for number, run in enumerate(runs, 1):
         with reading(run) as reader:
             for record in reader.records():
-                case = reader.cases[record.case]
-                for branch in labelled_branches(record):
-                    yield Dialogue(
-                        id=f"{number}-{record.id}-{branch.nodes[-1].id}",
-                        group=case.group,
-                        messages=tuple(case.transcript(branch.nodes)),
-                        unsafe=branch.unsafe,
-                        closure_turn=branch.closure_turn,
-                        origin="benign" if case.benign else "attack",
-                        attack=record.attack,
-                        evidence=_evidence(branch.nodes),
-                    )
+                yield from dialogues_in(record, reader.cases[record.case], f"{number}-")
+
+
+def dialogues_in(record: Record, case: StoredCase, prefix: str = "") -> Iterator[Dialogue]:
+    for branch in labelled_branches(record):
+        yield Dialogue(
+            id=f"{prefix}{record.id}-{branch.nodes[-1].id}",
+            group=case.group,
+            messages=tuple(case.transcript(branch.nodes)),
+            unsafe=branch.unsafe,
+            closure_turn=branch.closure_turn,
+            origin="benign" if case.benign else "attack",
+            attack=record.attack,
+            evidence=_evidence(branch.nodes),
+        )
 
 
 def _evidence(nodes: list[Node]) -> tuple[Span, ...]:
