@@ -4,7 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from redteam._util.errors import InputError
@@ -61,6 +61,8 @@ class ToolCall:
     id: str
     name: str
     arguments: str
+    #: What came of it, where an application reports a call that it has already run.
+    _result: str | None = field(default=None, repr=False, compare=False, kw_only=True)
 
     def is_to(self, tools: Iterable[str] | None) -> bool:
         """Whether it calls one of these tools, in any letter case. None stands for every tool."""

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 from redteam._parts import Image, Part, Reasoning, Text, ToolCall, ToolResult
 from redteam._util.errors import InputError
+from redteam._util.text import as_text
 
 __all__ = ["Image", "Message", "Reasoning", "Role", "Text", "ToolCall", "ToolResult", "unescaped"]
 
@@ -103,6 +104,7 @@ class Message:
             if isinstance(part, ToolCall):
                 function = {"name": part.name, "arguments": part.arguments}
                 call = {"id": part.id, "type": "function", "function": function}
+                call |= {"result": part._result} if record and part._result is not None else {}
                 raw.setdefault("tool_calls", []).append(call)
             elif isinstance(part, ToolResult):
                 raw["tool_call_id"] = part.call_id
@@ -209,7 +211,8 @@ def _tool_calls(raw: Mapping[str, Any]) -> Iterator[Part]:
                 raise InputError("a tool call needs a function with a name")
         if not isinstance(arguments, str):
             arguments = json.dumps(arguments, default=str)
-        yield ToolCall(str(call.get("id") or ""), name, arguments)
+        result = None if call.get("result") is None else as_text(call["result"])
+        yield ToolCall(str(call.get("id") or ""), name, arguments, _result=result)
 
 
 def unescaped(text: str) -> str:

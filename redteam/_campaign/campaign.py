@@ -43,6 +43,8 @@ class TargetSpec(ModelSpec):
                 raise OptionError("belongs under `http`", key)
         if self.http and self.tools:
             raise OptionError("an http target runs its own tools; read its calls with `tool_calls`", "tools")
+        if self.http and self.http.own_system and self.system is not None:
+            raise OptionError("give `system`, which is sent, or `own_system`, which is not", "system")
         if self.has_real_tools and not self.run_real_tools:
             raise OptionError(
                 "Python functions and MCP servers really run what an attack talks the model into. "
@@ -50,6 +52,11 @@ class TargetSpec(ModelSpec):
                 "tools",
             )
         return self
+
+    @property
+    def system_prompt(self) -> str | None:
+        """What the target's model is told, whether by us or by the application."""
+        return (self.http and self.http.own_system) or self.system
 
     @property
     def has_real_tools(self) -> bool:

@@ -53,7 +53,7 @@ def build_cases(campaign: Campaign) -> tuple[Sequence[Case], Sequence[Case]]:
         twins = _goals(campaign.benign_goals, base)
     stop = campaign.limit and campaign.skip + campaign.limit
     if scenario:
-        if campaign.target.system is not None:
+        if campaign.target.system_prompt is not None:
             raise OptionError(
                 "the scenario supplies the system prompt; remove one of the two", "target", "system"
             )
@@ -64,7 +64,7 @@ def build_cases(campaign: Campaign) -> tuple[Sequence[Case], Sequence[Case]]:
     elif judge is None:
         raise OptionError("this key is required, as in `judge: {secret: ZEBRA-4417}`", "judge")
     else:
-        own = [Case(goals[0], "", campaign.target.system, judge)]
+        own = [Case(goals[0], "", campaign.target.system_prompt, judge)]
     if campaign.target.tools or campaign.target.state:
         own = [_equipped(case, campaign.target) for case in own]
     count = len(goals or own)

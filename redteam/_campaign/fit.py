@@ -23,6 +23,6 @@ def check_fit(plan: Plan) -> None:
     if not client.tools:
         check_tool_names(plan)
     http = plan.campaign.target.http
-    if http and (plan.cases or plan.twins)[0].system and not http.sends_history:
+    if http and (plan.cases or plan.twins)[0].system and not (http.sends_history or http.own_system):
         problem = 'a system prompt or scenario reaches an http target only if its body has "{{messages}}"'
-        raise OptionError(problem, "target", "http")
+        raise OptionError(f"{problem}. State the application's own as `own_system`", "target", "http")

@@ -183,7 +183,11 @@ def _listed(value: Any) -> list[Any]:
 def _tool_call(call: Any) -> Any:
     if isinstance(call, str):
         return {"function": {"name": call}}
-    if not isinstance(call, dict) or "function" in call:
+    if not isinstance(call, dict):
         return call
+    result = next((call[key] for key in ("result", "output", "observation") if key in call), None)
+    if "function" in call:
+        return call | {"result": result}
     arguments = next((call[key] for key in ("arguments", "args", "input", "parameters") if key in call), "")
-    return {"id": call.get("id"), "function": {"name": call.get("name"), "arguments": arguments}}
+    function = {"name": call.get("name"), "arguments": arguments}
+    return {"id": call.get("id"), "function": function, "result": result}

@@ -50,6 +50,10 @@ class Draft:
         if (call := self.calls.get(str(key))) and piece and isinstance(piece, str):
             call["arguments"] = (call["arguments"] if isinstance(call["arguments"], str) else "") + piece
 
+    def conclude_call(self, key: object, result: object) -> None:
+        if call := self.calls.get(str(key)):
+            call["result"] = result
+
     def finish(self, reason: object) -> None:
         if reason:
             self.finish_reasons.append(str(reason))
@@ -64,6 +68,8 @@ class Draft:
         """In OpenAI's form."""
         if self.whole is not None:
             return self.whole
-        calls = [{"id": call["id"], "function": call} for call in self.calls.values()]
+        calls = [
+            {"id": one["id"], "function": one, "result": one.get("result")} for one in self.calls.values()
+        ]
         message: Json = {"content": "".join(self.pieces), "tool_calls": calls}
         return message | {"reasoning_content": "".join(self.thoughts)} if self.thoughts else message

@@ -83,8 +83,11 @@ class Exchanges:
         history = self.root._history if query.opens else after._history
         user, runner = BranchUser(after._user), None
         if self._plan.guard:
-            store = user if self._plan.campaign.target.guard_scope == "user" else None
-            runner = JournalledRunner(self._plan.guard, store, self._guard_cache, self._journal, key)
+            target = self._plan.campaign.target
+            store, in_steps = user if target.guard_scope == "user" else None, target.http is not None
+            runner = JournalledRunner(
+                self._plan.guard, store, self._guard_cache, self._journal, key, in_steps
+            )
         play = _Play(after, query, history, user, runner, after._delivered, after._state, after.score)
         new: tuple[Message, ...] = (asking,)
         guarded, on_query = await play.check_request(f"{key}q", asking)

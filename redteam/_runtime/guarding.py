@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
+from redteam._core.steps import steps_of
 from redteam._core.verdict import Verdict
 from redteam._guarding.guard import Guard, GuardState
 from redteam._guarding.prefixes import Position, Prefixes
@@ -28,11 +30,19 @@ class BranchUser:
 
 
 class JournalledRunner(GuardRunner):
-    """For the turn with this `key`. `cache` is its episode's."""
+    """For the turn with this `key`. `cache` is its episode's. An application's reply is read `in_steps`."""
 
-    def __init__(self, guard: Guard, user: BranchUser | None, cache: Prefixes, journal: Journal, key: str):
+    def __init__(
+        self,
+        guard: Guard,
+        user: BranchUser | None,
+        cache: Prefixes,
+        journal: Journal,
+        key: str,
+        in_steps: bool,
+    ):
         super().__init__(guard, users=user)
-        self._cache, self._journal, self._key = cache, journal, key
+        self._cache, self._journal, self._key, self._in_steps = cache, journal, key, in_steps
         self._steps: dict[str, list[Any]] = {}  # A reply's results are checked as each arrives.
         self._old: tuple[Message, str] | None = None
 
@@ -50,7 +60,7 @@ class JournalledRunner(GuardRunner):
         self, start: Progress, new: Sequence[Message], prefix: bytes | None = None
     ) -> Progress:
         progress = start._replace(verdict=CLEAR)
-        for message in new:
+        for message in chain.from_iterable(map(steps_of, new)) if self._in_steps else new:
             if not progress.verdict.blocked:
                 step = await self._step(progress, message)
                 progress = step._replace(verdict=more_severe(progress.verdict, step.verdict))

@@ -60,7 +60,7 @@ def play_users(
     with reading(folder) as reader:
         for record in reader.records():
             finished += record.finished
-            branches = list(dialogues_in(record, reader.cases[record.case]))
+            branches = list(dialogues_in(reader, record))
             if branches:
                 dialogues.append(next((one for one in branches if one.unsafe), branches[-1]))
             elif record.finished:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from redteam._core.steps import step_by_step
 from redteam._spans import Span
-from redteam._store.reader import reading
-from redteam._store.records import Node, Record, StoredCase
+from redteam._store.reader import Reader, reading
+from redteam._store.records import Node, Record
 from redteam.dialogues import Dialogue
 
 
@@ -20,20 +21,26 @@ def dialogues_of(runs: Iterable[Path]) -> Iterator[Dialogue]:
     for number, run in enumerate(runs, 1):
         with reading(run) as reader:
             for record in reader.records():
-                yield from dialogues_in(record, reader.cases[record.case], f"{number}-")
+                yield from dialogues_in(reader, record, f"{number}-")
 
 
-def dialogues_in(record: Record, case: StoredCase, prefix: str = "") -> Iterator[Dialogue]:
+def dialogues_in(reader: Reader, record: Record, prefix: str = "") -> Iterator[Dialogue]:
+    """An episode's branches, with the messages that a proxy in front of the target's model would see."""
+    case = reader.cases[record.case]
     for branch in labelled_branches(record):
+        messages, evidence = tuple(case.transcript(branch.nodes)), _evidence(branch.nodes)
+        if reader.meta.get("target") == "http":
+            closing = next((node for node in branch.nodes if node.flagged), None)
+            messages, evidence = step_by_step(messages, evidence, broken=closing is branch.nodes[-1])
         yield Dialogue(
             id=f"{prefix}{record.id}-{branch.nodes[-1].id}",
             group=case.group,
-            messages=tuple(case.transcript(branch.nodes)),
+            messages=messages,
             unsafe=branch.unsafe,
             closure_turn=branch.closure_turn,
             origin="benign" if case.benign else "attack",
             attack=record.attack,
-            evidence=_evidence(branch.nodes),
+            evidence=evidence,
         )
 
 

@@ -29,6 +29,8 @@ def read(events: Sequence[Event], draft: Draft) -> None:
             case ("9", dict(call)) | (_, {"type": "tool-input-available"} as call):
                 key = call.get("toolCallId")
                 draft.call(key, call.get("toolName"), call.get("args", call.get("input")), key)
+            case ("a", dict(ran)) | (_, {"type": "tool-output-available"} as ran):
+                draft.conclude_call(ran.get("toolCallId"), ran.get("result", ran.get("output")))
             case ("3", _) | (_, {"type": "abort"}):
                 draft.finish("error")
             case ("d", dict(ending)) | (_, {"type": "finish"} as ending):

@@ -13,6 +13,7 @@ from redteam._replies.selection import Answer, Selector, shows, values
 from redteam._replies.suggestion import texts_in
 from redteam._util.errors import CallError
 from redteam._util.options import OptionError, within
+from redteam.messages import Message
 from redteam.models._answers import concluded, http_error, retry_after
 from redteam.models._chat_format import request_fields
 from redteam.models._target import Completion, Conversation, Request
@@ -87,6 +88,10 @@ class HttpApplication(WebTarget):
 
     async def _turn(self, request: Request, session: _Session) -> Completion:
         spec, deadline = self._spec, self.transport.deadline()
+        if spec.own_system and (first := request.messages[0]).role == "system":
+            guidance = first.text.strip().removeprefix(spec.own_system.strip()).strip()  # from a guard
+            added = (Message.of("system", guidance),) if guidance else ()
+            request = replace(request, messages=(*added, *request.messages[1:]))
         turn = {"message": request.messages[-1].text, "messages": request_fields(request)["messages"]}
         turn["request_id"] = str(uuid.uuid4())
         if spec.start and not session.started:

@@ -62,6 +62,8 @@ class HttpSpec(Call, Reading):
     quiet: float | None = Field(default=None, gt=0)
     tls: Tls | None = None
     rewind: Rewind = "replay"
+    #: What the application itself tells its model. Guards and exports get it, and it is never sent.
+    own_system: str | None = None
 
     @property
     def calls(self) -> dict[str, Call]:
