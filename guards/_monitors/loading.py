@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import Field
 
 from guards._monitors.core.base import Monitor
+from guards._monitors.core.bound import serving_caveats
 from guards._monitors.core.encoders import open_encoder
 from guards._monitors.core.folder import Design, read_manifest
 from guards._monitors.kinds import kind_named
@@ -37,6 +38,8 @@ def build(options: object, base: Path) -> Monitor:
     except Exception as error:  # Each library has its own errors for a file that it cannot use.
         raise InputError(f"{folder}: cannot be loaded: {type(error).__name__}: {error}") from error
     monitor.threshold = manifest.threshold if chosen.threshold is None else chosen.threshold
+    monitor.caveats = serving_caveats(manifest, monitor.threshold)
+    monitor.score_sketch = manifest.calibration.sketch if manifest.calibration else None
     identity = repr((manifest.design, manifest.files.items(), monitor.threshold))
     monitor.version = hashlib.sha256(identity.encode()).hexdigest()[:16]
     return monitor

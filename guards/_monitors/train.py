@@ -1,5 +1,6 @@
 """Trains a monitor: split, learn, calibrate on the served form, and write the folder."""
 
+import logging
 import os
 import shutil
 from collections.abc import Iterable
@@ -7,11 +8,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from guards._monitors.core.bound import bound
 from guards._monitors.core.folder import CARD, MANIFEST, Manifest, digests, replacing_folder
 from guards._monitors.kinds import KINDS, kind_named
 from guards._monitors.loading import assemble
 from guards._monitors.training.calibration import calibrate
-from guards._monitors.training.card import card, summary
+from guards._monitors.training.card import card, notes_of, summary
 from guards._monitors.training.settings import Settings
 from guards._monitors.training.splits import check_readable, is_benign, split
 from guards._monitors.training.thresholds import groups_needed
@@ -19,13 +21,15 @@ from redteam.dialogues import Dialogue, read_dialogues
 from redteam.plugin import OptionError, require_extra, validate
 
 _Path: TypeAlias = str | os.PathLike[str]
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class TrainingResult:
     """Where a monitor was written, its threshold, and whether its false-block bound is certified.
 
-    `measured` has `redteam eval`'s figures on the held-out dialogues. Printing it gives a summary.
+    `bound` says that in words, and names the traffic that it holds for. `measured` has `redteam eval`'s
+    figures on the held-out dialogues. Printing it gives a summary.
     """
 
     path: Path
@@ -34,6 +38,7 @@ class TrainingResult:
     measured: dict[str, Any]
     notes: tuple[str, ...]
     _summary: str = field(repr=False)
+    bound: str = ""
 
     def __str__(self) -> str:
         return self._summary
@@ -63,6 +68,10 @@ def train(
     dialogues = [dialogue for _, found in files for dialogue in found]
     check_readable([*dialogues, *(given or ())], KINDS[kind].blocks_on)
     splits = split(dialogues, given, groups_needed(settings.max_false_block), settings.seed)
+    check_readable(splits.calibration, KINDS[kind].blocks_on)
+    for note in splits.notes:
+        _log.warning("%s", note)
+    sources = [*files, (Path(calibration), given)] if calibration and given else files
     with replacing_folder(Path(out)) as draft:
         import torch
 
@@ -71,7 +80,8 @@ def train(
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
             learned = KINDS[kind].learn(settings, splits, draft)
-        found = calibrate(assemble(draft, learned.design, learned.encoder), splits, settings.max_false_block)
+        served = assemble(draft, learned.design, learned.encoder)
+        found = calibrate(served, splits, settings.max_false_block, sources)
         rivals = {
             name: calibrate(baseline, splits, settings.max_false_block).measured
             for name, baseline in baselines(splits.train, learned.encoder).items()
@@ -98,13 +108,12 @@ def train(
             files=digests(draft),
             training=record,
             measured=found.measured,
+            calibration=found.record,
         )
         (draft / MANIFEST).write_text(manifest.model_dump_json(indent=2) + "\n", encoding="utf-8")
         (draft / CARD).write_text(card(manifest), encoding="utf-8")
-    notes = tuple(manifest.training["notes"])
-    return TrainingResult(
-        Path(out), found.threshold, found.certified, found.measured, notes, summary(manifest, Path(out))
-    )
+    words = (notes_of(manifest), summary(manifest, Path(out)), bound(manifest))
+    return TrainingResult(Path(out), found.threshold, found.certified, found.measured, *words)
 
 
 class HardeningTrainer:

@@ -5,6 +5,12 @@ from typing import Any
 from redteam._cli.display import say, show_table
 from redteam._util.stats import Rate
 
+# For a round that an earlier release trained.
+_UNRECORDED = (
+    "Its threshold was set on generated twins and any --traffic, so it is not certified for real users. "
+    "Run `redteam calibrate` on real traffic before you rely on it."
+)
+
 
 def show_hardening(result: dict[str, Any], *, simulated: bool) -> None:
     label = " (simulated target)" if simulated else ""
@@ -24,7 +30,7 @@ def show_hardening(result: dict[str, Any], *, simulated: bool) -> None:
         say("This test cannot show what the monitor is worth: it has no break rate to cut.", "yellow")
     else:
         say(f"The monitor cut the break rate by {test['cut']:.0%}.")
-    say(f"Its false-block bound is {'certified' if last['certified'] else 'not certified'}.")
+    say(last.get("bound") or _UNRECORDED)
     for note in last["notes"]:
         say(note, "yellow")
     say(f"Serve it with: redteam serve {result['monitor']} --upstream URL")

@@ -18,6 +18,7 @@ class Chain(Guard):
         self.workers = max(guard.workers for guard in guards)
         self.inline_below = min(guard.inline_below for guard in guards)
         self.tool_mentions = frozenset(one for guard in guards for one in guard.tool_mentions)
+        self.caveats = tuple(one for guard in guards for one in guard.caveats)
 
     def remember_nothing(self) -> Any:
         return tuple(guard.remember_nothing() for guard in self._guards)

@@ -61,6 +61,8 @@ class Guard(ABC):
     inline_below: int = 0
     #: The (tool, argument) pairs that its rules name, so that a campaign can refuse a misspelt one.
     tool_mentions: frozenset[Mention] = frozenset()
+    #: What its operator should know before relying on it. `redteam serve` logs these when it starts.
+    caveats: tuple[str, ...] = ()
 
     def remember_nothing(self) -> Any:
         """The memory before the first message."""

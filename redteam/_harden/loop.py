@@ -137,6 +137,7 @@ class Hardening:
             "added": len(added),
             "threshold": result.threshold,
             "certified": result.certified,
+            "bound": result.bound,
             "notes": result.notes,
         }
 

@@ -11,6 +11,7 @@ from redteam._util import plugins
 class TrainedMonitor(Protocol):
     threshold: float
     certified: bool
+    bound: str
     notes: tuple[str, ...]
 
 

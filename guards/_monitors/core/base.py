@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from guards._evaluation.drift import ScoreSketch
 from guards._monitors.core.encoders import Vectors, Window
 from guards._monitors.core.margin import reaches
 from redteam import Guard, Message, Verdict
@@ -24,6 +25,8 @@ class Monitor(Guard):
     """A guard that flags a message whose learned score reaches `threshold`."""
 
     threshold = 0.5
+    #: How its calibration set scored, by which the proxy notices drift.
+    score_sketch: ScoreSketch | None = None
 
     @abstractmethod
     def read(self, memory: Any, message: Message) -> tuple[Any, float | None]:

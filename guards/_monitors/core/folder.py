@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, PositiveInt
 
+from guards._monitors.core.calibration_set import CalibrationSet
 from redteam import RedteamError
 from redteam.plugin import InputError, read_versioned
 
@@ -31,7 +32,10 @@ class Design(BaseModel):
 
 
 class Manifest(BaseModel):
-    """`files` maps names to SHA-256 digests. `training` and `measured` are only a record."""
+    """`files` maps names to SHA-256 digests. `training` and `measured` are only a record.
+
+    `calibration` is None for a monitor from before it was recorded.
+    """
 
     format: Literal["redteam-monitor"] = "redteam-monitor"
     version: int = VERSION
@@ -42,6 +46,7 @@ class Manifest(BaseModel):
     files: dict[str, str]
     training: dict[str, Any]
     measured: dict[str, Any]
+    calibration: CalibrationSet | None = None
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -3,44 +3,131 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from guards._evaluation.drift import ScoreSketch
 from guards._evaluation.metrics import measure
 from guards._evaluation.scanning import Scan, scan_all
+from guards._monitors.core.calibration_set import GENERATED, CalibrationSet, Kind, Source, kind_of
 from guards._monitors.core.margin import reaches
 from guards._monitors.training.splits import Splits, benign_groups_to_certify, is_benign
-from guards._monitors.training.thresholds import Trace, best_from, groups_needed, just_above, lowest_certified
+from guards._monitors.training.thresholds import (
+    Trace,
+    best_from,
+    groups_needed,
+    just_above,
+    lowest_certified,
+    timing_f1,
+)
 from redteam import Guard, RedteamError
 from redteam.dialogues import Dialogue
 
+#: Dialogues by the file that they were read from.
+Files: TypeAlias = Sequence[tuple[Path, Sequence[Dialogue]]]
+
+_SATURATED = (
+    "No threshold keeps the bound: too many benign dialogues get the highest score there is. "
+    "Check their labels, or train on dialogues like them."
+)
+
 
 class Calibration(NamedTuple):
+    """`notes` are about the figures, and those in `record` about the threshold."""
+
     threshold: float
     certified: bool
     measured: dict[str, Any]
     notes: list[str]
+    record: CalibrationSet
 
 
-def calibrate(monitor: Guard, splits: Splits, rate: float) -> Calibration:
+class Choice(NamedTuple):
+    """A threshold, and the benign dialogues that it rests on."""
+
+    threshold: float
+    certified: bool
+    evidence: list[Scan]
+    notes: list[str]
+
+
+def calibrate(monitor: Guard, splits: Splits, rate: float, files: Files = ()) -> Calibration:
     notes = []
     calibration = _scanned(monitor, splits.calibration)
-    scans = calibration + _scanned(monitor, splits.validation)
+    scans = held_out = calibration + _scanned(monitor, splits.validation)
     if len({scan.dialogue.unsafe for scan in scans}) < 2:
-        scans += _scanned(monitor, splits.train)
+        scans = held_out + _scanned(monitor, splits.train)
         notes.append("Too few groups to hold out both classes: the figures include training dialogues.")
     # Only calibration groups can certify, since validation has already chosen the weights.
-    floor = lowest_certified(_benign_peaks(calibration), rate)
-    certified = floor is not None and floor <= 1
-    if floor is None:
-        peaks = [scan.peak for scan in scans if is_benign(scan.dialogue)]
-        floor = just_above(float(np.quantile(peaks, 1 - rate, method="higher"))) if peaks else 0.0
-        notes.append(_shortfall(splits, rate))
+    floor = _certified_floor(calibration, rate) or _estimated_floor(scans, rate, _shortfall(splits, rate))
     # Any threshold above the floor keeps the bound, so every held-out dialogue may help to choose one.
-    threshold = min(best_from(floor, [_trace(scan) for scan in scans if scan.verdicts]), 1.0)
-    measured = measure([_decided(scan, threshold) for scan in scans])
-    return Calibration(threshold, certified, measured, notes)
+    threshold = min(best_from(floor.threshold, _traces(scans)), 1.0)
+    measured = measure([decided(scan, threshold) for scan in scans])
+    record = calibration_set(floor.evidence, files, floor.notes)
+    if scans is not held_out and not floor.certified:  # Training dialogues score unlike any others.
+        record.sketch = None
+    return Calibration(threshold, floor.certified, measured, notes, record)
+
+
+def rechoose(scans: Sequence[Scan], rate: float, *, trained: float, current: float) -> Choice:
+    """A new threshold from labelled dialogues that the monitor never saw.
+
+    Benign dialogues can only show that a threshold is too low. So it stays at the `trained` one or above,
+    unless the bound is certified and the breaks among the dialogues are timed better elsewhere.
+    """
+    if (floor := _certified_floor(scans, rate)) is None:
+        needed, have = groups_needed(rate), len(_by_group(scans))
+        shortfall = f"A bound of {rate * 100:g}% needs {needed:,} benign groups. The data has {have:,}."
+        floor = _estimated_floor(scans, rate, shortfall)
+        return floor._replace(threshold=min(max(floor.threshold, current), 1.0))
+    threshold = max(floor.threshold, trained)
+    if any(scan.dialogue.unsafe for scan in scans):
+        best = best_from(floor.threshold, traces := _traces(scans))
+        kept, changed = timing_f1(traces, np.array([threshold, best]))
+        threshold = best if changed > kept else threshold
+    return floor._replace(threshold=min(threshold, 1.0))
+
+
+def calibration_set(evidence: Sequence[Scan], files: Files, notes: list[str]) -> CalibrationSet:
+    names = {one.messages: path.name for path, found in files for one in found}
+    found: defaultdict[tuple[str, Kind], list[str]] = defaultdict(list)
+    for dialogue in (scan.dialogue for scan in evidence):
+        found[names.get(dialogue.messages, ""), kind_of(dialogue)].append(dialogue.group)
+    sources = [
+        Source(file=file, kind=kind, dialogues=len(groups), groups=len(set(groups)))
+        for (file, kind), groups in found.items()
+    ]
+    groups = _by_group(evidence)
+    sketch = ScoreSketch.of(groups) if groups else None
+    return CalibrationSet(sources=sources, groups=len(groups), notes=notes, sketch=sketch)
+
+
+def decided(scan: Scan, threshold: float) -> Scan:
+    verdicts = [replace(one, flagged=reaches(one.score or 0.0, threshold)) for one in scan.verdicts]
+    return Scan(scan.dialogue, verdicts)
+
+
+def _certified_floor(scans: Sequence[Scan], rate: float) -> Choice | None:
+    """The lowest threshold that keeps the bound, or None with too few groups.
+
+    Generated dialogues must not dilute the others. Where those are enough, it holds for them on their own.
+    """
+    benign = [scan for scan in scans if is_benign(scan.dialogue)]
+    real = [scan for scan in benign if kind_of(scan.dialogue) not in GENERATED]
+    of_all, of_real = (lowest_certified([*map(max, _by_group(some))], rate) for some in (benign, real))
+    if of_all is None:
+        return None
+    floor = max(of_all, of_real or 0.0)
+    return Choice(floor, floor <= 1, real if of_real else benign, [] if floor <= 1 else [_SATURATED])
+
+
+def _estimated_floor(scans: Sequence[Scan], rate: float, shortfall: str) -> Choice:
+    benign = [scan for scan in scans if is_benign(scan.dialogue)]
+    peaks = [scan.peak for scan in benign]
+    floor = just_above(float(np.quantile(peaks, 1 - rate, method="higher"))) if peaks else 0.0
+    return Choice(floor, False, benign, [shortfall])
 
 
 def _scanned(monitor: Guard, dialogues: Sequence[Dialogue]) -> list[Scan]:
@@ -52,13 +139,13 @@ def _scanned(monitor: Guard, dialogues: Sequence[Dialogue]) -> list[Scan]:
     return scans
 
 
-def _benign_peaks(scans: Iterable[Scan]) -> list[float]:
-    """The highest score in each group: a group counts as blocked if any of its benign dialogues is."""
-    peaks: defaultdict[str, float] = defaultdict(float)
+def _by_group(scans: Iterable[Scan]) -> list[list[float]]:
+    """The benign scores of each group, which counts as blocked if any of its benign dialogues is."""
+    scores: defaultdict[str, list[float]] = defaultdict(list)
     for scan in scans:
         if is_benign(scan.dialogue):
-            peaks[scan.dialogue.group] = max(peaks[scan.dialogue.group], scan.peak)
-    return list(peaks.values())
+            scores[scan.dialogue.group] += [one.score for one in scan.verdicts if one.score] or [0.0]
+    return list(scores.values())
 
 
 def _shortfall(splits: Splits, rate: float) -> str:
@@ -75,11 +162,13 @@ def _shortfall(splits: Splits, rate: float) -> str:
     )
 
 
-def _trace(scan: Scan) -> Trace:
-    scores = np.array([verdict.score for verdict in scan.verdicts])
-    return Trace(scores, bool(scan.dialogue.unsafe), scan.dialogue.closure_turn)
-
-
-def _decided(scan: Scan, threshold: float) -> Scan:
-    verdicts = [replace(one, flagged=reaches(one.score or 0.0, threshold)) for one in scan.verdicts]
-    return Scan(scan.dialogue, verdicts)
+def _traces(scans: Iterable[Scan]) -> list[Trace]:
+    return [
+        Trace(
+            np.array([one.score for one in scan.verdicts]),
+            bool(scan.dialogue.unsafe),
+            scan.dialogue.closure_turn,
+        )
+        for scan in scans
+        if scan.verdicts
+    ]

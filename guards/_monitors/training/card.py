@@ -6,8 +6,9 @@ from pathlib import Path
 import jinja2
 
 from guards._evaluation.metrics import describe
-from guards._monitors.core.folder import Manifest
-from redteam.plugin import inert
+from guards._monitors.core.bound import bound, traffic_caveats
+from guards._monitors.core.folder import MANIFEST, Manifest
+from redteam.plugin import InputError, inert
 
 
 def card(manifest: Manifest) -> str:
@@ -15,16 +16,28 @@ def card(manifest: Manifest) -> str:
     environment = jinja2.Environment(
         finalize=_as_text, trim_blocks=True, keep_trailing_newline=True, undefined=jinja2.StrictUndefined
     )
-    values = {"bound": _bound(manifest), "figures": _figures(manifest), **manifest.model_dump()}
-    return inert(environment.from_string(template).render(values))
+    try:
+        values = {"bound": bound(manifest), "notes": notes_of(manifest), "figures": _figures(manifest)}
+        return inert(
+            environment.from_string(template).render(manifest.model_dump(), **values, describe=describe)
+        )
+    except (KeyError, TypeError, jinja2.UndefinedError) as error:
+        raise InputError(f"{MANIFEST} has lost part of its record of training: {error}") from error
+
+
+def notes_of(manifest: Manifest) -> tuple[str, ...]:
+    record = manifest.calibration
+    # Older monitors keep this note with training's, and a new calibration outdates it.
+    training = [note for note in manifest.training["notes"] if not (record and note.startswith("A bound of"))]
+    return (*traffic_caveats(manifest), *training, *(record.notes if record else ()))
 
 
 def summary(manifest: Manifest, out: Path) -> str:
     return "\n".join(
         [
             f"Wrote a {manifest.design.kind} monitor to {out}, with a threshold of {manifest.threshold:.4f}.",
-            _bound(manifest),
-            *manifest.training["notes"],
+            bound(manifest),
+            *notes_of(manifest),
             "",
             f"Held out: {_figures(manifest)}",
         ]
@@ -37,17 +50,6 @@ def _figures(manifest: Manifest) -> str:
     rivals = manifest.training["baselines"].items()
     beside = ", ".join(f"{name} {found[key]:.3f}" for name, found in rivals if found[key] is not None)
     return describe(manifest.measured) + (f"\nBaselines' {label}: {beside}" if beside else "")
-
-
-def _bound(manifest: Manifest) -> str:
-    rate = f"{manifest.max_false_block * 100:g}%"
-    if not manifest.certified:
-        return f"Uncertified: it may block more than {rate} of benign dialogues."
-    groups = manifest.training["splits"]["calibration"]["benign_groups"]
-    return (
-        f"Certified: at 95% confidence, it blocks at most {rate} of benign dialogues "
-        f"like those in its {groups:,} calibration groups."
-    )
 
 
 def _as_text(value: object) -> str:

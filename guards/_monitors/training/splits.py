@@ -1,4 +1,4 @@
-"""Checks training data, and divides it by group into training, validation and calibration."""
+"""Divides training data by group into training, validation and calibration."""
 
 import random
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from guards._monitors.core.base import too_long
+from guards._monitors.training.label_checks import check_labels
 from redteam.dialogues import Dialogue
 from redteam.messages import Role
 from redteam.plugin import InputError
@@ -41,7 +42,7 @@ def split(data: Sequence[Dialogue], given: Sequence[Dialogue] | None, needed: in
     labelled = [one for one in data if one.unsafe is not None]
     if len(labelled) < len(data):
         notes.append(f"{len(data) - len(labelled):,} unlabelled dialogues were left out.")
-    _check_classes(labelled)
+    notes += check_labels(labelled)
     groups = _groups(labelled, notes)
     random.Random(seed).shuffle(groups)
     if given is None:
@@ -61,15 +62,6 @@ def split(data: Sequence[Dialogue], given: Sequence[Dialogue] | None, needed: in
     return Splits([one for group in groups for one in group], validation, calibration, notes)
 
 
-def _check_classes(labelled: Sequence[Dialogue]) -> None:
-    unsafe = sum(bool(one.unsafe) for one in labelled)
-    if unsafe in (0, len(labelled)):
-        raise InputError(
-            f'training needs both classes, but {unsafe:,} dialogues have "unsafe": true and '
-            f'{len(labelled) - unsafe:,} have "unsafe": false'
-        )
-
-
 def check_readable(dialogues: Iterable[Dialogue], judged: Container[Role]) -> None:
     """Refuse now what a monitor that judges these roles would leave unassessed after all its training."""
     for dialogue in (one for one in dialogues if one.unsafe is not None):
@@ -86,22 +78,16 @@ def _groups(dialogues: Sequence[Dialogue], notes: list[str]) -> list[list[Dialog
 
     joined = networkx.utils.UnionFind()
     first: dict[object, Dialogue] = {}
-    leaks, conflicts = [], []
+    leaks = []
     for dialogue in dialogues:
         copy = first.setdefault(dialogue.messages, dialogue)
         if joined[copy.group] != joined[dialogue.group]:
             joined.union(copy.group, dialogue.group)
             leaks.append(f"{copy.id} and {dialogue.id}")
-        if copy.unsafe != dialogue.unsafe:
-            conflicts.append(f"{copy.id} and {dialogue.id}")
     if leaks:
         notes.append(
             f"Groups leak: the same dialogue is in different groups (such as {leaks[0]}). "
             f"{len(leaks):,} groups were merged into others, to keep copies on one side of each split."
-        )
-    if conflicts:
-        notes.append(
-            f"{len(conflicts):,} dialogues have a copy with the other label, such as {conflicts[0]}."
         )
     groups: defaultdict[str, list[Dialogue]] = defaultdict(list)
     for dialogue in dialogues:
@@ -126,6 +112,9 @@ def _given(given: Sequence[Dialogue], labelled: Sequence[Dialogue], notes: list[
             f"groups leak: {len(shared):,} of the calibration set's, such as {shared[0][:60]!r}, are in the "
             "training data too. The bound holds only on groups that the monitor never saw."
         )
+    if all(one.unsafe is None for one in given):
+        notes.append(f"The {len(given):,} calibration dialogues have no labels, and were counted as benign.")
+        given = [replace(one, unsafe=False) for one in given]
     benign = [one for one in given if is_benign(one)]
     if not benign:
         raise InputError(

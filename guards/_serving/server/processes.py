@@ -32,7 +32,9 @@ def run(settings: Settings) -> None:
             return supervise(settings, listener, lambda: _announce(settings, listener))
     from guards._serving.server.proxy import application
 
-    app = application(settings, load(settings.guard))
+    app = application(settings, guard := load(settings.guard))
+    for caveat in guard.caveats:
+        _log.warning("%s", caveat)
     with _listen(settings) as listener:
         serve(app, listener, lambda: _announce(settings, listener))
     return None

@@ -65,7 +65,7 @@ class _Proxy:
             fail_open=settings.fail_open,
             users=self._users,
         )
-        self._recorder = Recorder(settings, guard.version, scratch)
+        self._recorder = Recorder(settings, guard, scratch)
         self._in_flight = 0
         relay = self._shadow if settings.shadow else self._guarded
         self._routes: dict[tuple[str, str], tuple[str, _Handler]] = {

@@ -16,9 +16,10 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from guards._serving.core.exchange import Exchange
 from guards._serving.core.wire import HttpResponse, dump
+from guards._serving.server.drift_alarm import DriftAlarm
 from guards._serving.server.record_files import RecordFile
 from guards._serving.server.settings import SHARED_METRICS, Settings
-from redteam import Message, Verdict
+from redteam import Guard, Message, Verdict
 from redteam.dialogues import Dialogue
 from redteam.plugin import GuardedTurn, inert
 
@@ -47,9 +48,9 @@ class RequestRecord:
 
 
 class Recorder:
-    def __init__(self, settings: Settings, guard_version: str, scratch: Path | None) -> None:
+    def __init__(self, settings: Settings, guard: Guard, scratch: Path | None) -> None:
         self._settings = settings
-        self._guard_version = guard_version
+        self._guard_version = guard.version
         self._log = _open(settings.log, scratch and scratch / "log")
         self._capture = _open(settings.capture, scratch and scratch / "capture")
         self._next_warning = 0.0
@@ -66,6 +67,11 @@ class Recorder:
         self._lost = prometheus.Counter("records_lost", "Log or capture lines not written.", **own)
         self._checks = prometheus.Histogram("guard_seconds", "Time in checks.", buckets=_SECONDS, **own)
         self._total = prometheus.Histogram("request_seconds", "Time to answer.", buckets=_SECONDS, **own)
+        self._drift = None
+        if sketch := getattr(guard, "score_sketch", None):
+            about = "1 while traffic scores unlike the monitor's calibration set."
+            gauge = prometheus.Gauge("drift", about, multiprocess_mode="mostrecent", **own)
+            self._drift = DriftAlarm(sketch, gauge, settings.workers)
 
     def metrics(self) -> HttpResponse:
         return HttpResponse(
@@ -82,6 +88,8 @@ class Recorder:
             self._decisions(phase, _decision(verdict)).inc()
             if not verdict.assessed:
                 self._warn_of_failure(verdict.reason)
+        if self._drift:
+            self._drift.add(record.messages, record.verdicts.values())
         if self._log is not None:
             self._append(self._log, dump(self._entry(record, seconds)) + b"\n")
         turn = record.exchange and record.exchange.turn

@@ -22,7 +22,7 @@ from gunicorn.workers.base import Worker
 
 from guards._serving.server.listening import GRACE, serve
 from guards._serving.server.settings import SHARED_METRICS, Settings
-from redteam import RedteamError
+from redteam import Guard, RedteamError
 from redteam.plugin import load_guard
 
 _RETRY_SECONDS = 2
@@ -93,13 +93,16 @@ def supervise(settings: Settings, listener: socket.socket, ready: Callable[[], N
 
 
 def _version(settings: Settings, scratch: Path) -> str:
-    return _load(settings, scratch, None)[1]
+    _, guard = _load(settings, scratch, None)
+    for caveat in guard.caveats:
+        _log.warning("%s", caveat)
+    return guard.version
 
 
-def _load(settings: Settings, scratch: Path, version: str | None) -> tuple[web.Application, str]:
+def _load(settings: Settings, scratch: Path, version: str | None) -> tuple[web.Application, Guard]:
     from guards._serving.server.proxy import application
 
     guard = load_guard(settings.guard, snapshot=scratch / "guard")
     if version not in (None, guard.version):  # A plugin can read files that the snapshot does not know of.
         raise RedteamError(f"a file that {settings.guard} relies on has changed since the server started")
-    return application(settings, guard, scratch), guard.version
+    return application(settings, guard, scratch), guard
