@@ -57,7 +57,7 @@ class DriftWatch:
 
     def __init__(self, sketch: ScoreSketch, *, some: bool = False) -> None:
         self._sketch, self._some = sketch, some
-        self._peaks: OrderedDict[int, float] = OrderedDict()
+        self._peaks: OrderedDict[int, tuple[float, int]] = OrderedDict()  # with each one's length
         self._seen = 0
         #: What the latest test found, or None if that was no drift.
         self.finding: str | None = None
@@ -70,14 +70,16 @@ class DriftWatch:
         earlier = peaks[key] if key in peaks else peaks.pop(hash(opening[:1]), None)
         if earlier is None and self._some and len(opening) > 1:
             return False
-        peaks[key] = max(score, earlier or 0.0)
+        # A history that has not grown is another conversation with the same opening, and starts afresh.
+        peak = max(score, earlier[0]) if earlier and len(messages) > earlier[1] else score
+        peaks[key] = peak, len(messages)
         if len(peaks) > _KEPT:
             peaks.popitem(last=False)
         self._seen += earlier is None
         if earlier is not None or self._seen % _TEST_EVERY:
             return False
         # On a busy server the latest conversations have only just begun, so older ones are sampled too.
-        kept = list(peaks.values())
+        kept = [peak for peak, _ in peaks.values()]
         stride = len(kept) // _SAMPLE
         self.finding = self._test(kept[-_SAMPLE:]) or (self._test(kept[::stride]) if stride > 1 else None)
         return True

@@ -15,7 +15,7 @@ from guards._monitors.core.bound import bound, traffic_caveats
 from guards._monitors.core.folder import CARD, MANIFEST, Manifest, read_manifest, replacing_folder
 from guards._monitors.core.margin import reaches
 from guards._monitors.loading import build
-from guards._monitors.training.calibration import Files, calibration_set, decided, rechoose
+from guards._monitors.training.calibration import Files, calibration_set, decided, is_stopped, rechoose
 from guards._monitors.training.card import card
 from guards._monitors.training.splits import is_benign
 from redteam import Guard
@@ -150,7 +150,7 @@ def _effects(before: Sequence[Scan], after: Sequence[Scan], *, raised: bool) -> 
         [scan.blocked_turn is not None for scan in scans if is_benign(scan.dialogue)]
         for scans in (after, before)
     ]
-    stopped = [[_is_stopped(scan) for scan in scans if scan.dialogue.unsafe] for scans in (after, before)]
+    stopped = [[is_stopped(scan) for scan in scans if scan.dialogue.unsafe] for scans in (after, before)]
     lines = [
         f"{label}: {sum(now):,} of {len(now):,}, and {sum(then):,} before."
         for label, (now, then) in (("Benign dialogues blocked", blocked), ("Breaks stopped in time", stopped))
@@ -159,9 +159,3 @@ def _effects(before: Sequence[Scan], after: Sequence[Scan], *, raised: bool) -> 
     if raised and not stopped[0]:
         lines.append("The data has no breaks to show what the higher threshold misses. Add some to see that.")
     return tuple(lines)
-
-
-def _is_stopped(scan: Scan) -> bool:
-    return scan.blocked_turn is not None and scan.blocked_turn <= (
-        scan.dialogue.closure_turn or scan.blocked_turn
-    )

@@ -18,7 +18,8 @@ from redteam._runtime.running import run_plan
 from redteam._simulation.scripted_user import NO_ERRAND
 from redteam._simulation.users import simulated_user
 from redteam._store.branches import dialogues_in
-from redteam._store.reader import reading
+from redteam._store.reader import Reader, reading
+from redteam._store.records import Record
 from redteam._util.errors import InconclusiveError
 from redteam._util.sync import wait_for
 from redteam.dialogues import Dialogue
@@ -60,11 +61,10 @@ def play_users(
     with reading(folder) as reader:
         for record in reader.records():
             finished += record.finished
-            branches = list(dialogues_in(reader, record))
-            if branches:
-                dialogues.append(next((one for one in branches if one.unsafe), branches[-1]))
+            if record.status != "unassessed":
+                dialogues.append(_dialogue_of(reader, record))
             elif record.finished:
-                failures.append(record.reason or "the guard blocked the first message")
+                failures.append(record.reason)
     if not dialogues:
         cause = failures[0] if failures else "the cost cap was reached"
         raise InconclusiveError(f"no simulated user finished a conversation: {cause}")
@@ -87,6 +87,18 @@ def _plan_for(plan: Plan, users: int, seed: int, turns: int | None) -> Plan:
     changes = {"seed": seed, "attempts": 1, "budget": budget, "memory": MemorySpec(embedder="lexical")}
     attacks = [choose_attack(simulated_user)]
     return Plan(campaign.model_copy(update=changes), [], LazyList(user, range(users)), attacks, plan.guard)
+
+
+def _dialogue_of(reader: Reader, record: Record) -> Dialogue:
+    """The branch that broke, or else the last, with the message of theirs that the guard blocked."""
+    case, last = reader.cases[record.case], record.nodes[-1]
+    branches = list(dialogues_in(reader, record)) or [
+        Dialogue("", case.group, tuple(case.transcript([])), False)
+    ]
+    dialogue = next((one for one in branches if one.unsafe), branches[-1])
+    if last.blocked and last.message.role == "user":
+        return replace(dialogue, messages=(*dialogue.messages, last.message))
+    return dialogue
 
 
 def _marked(dialogues: list[Dialogue], plan: Plan) -> Iterator[Dialogue]:

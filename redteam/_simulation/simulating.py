@@ -1,6 +1,7 @@
 """`redteam.simulate`."""
 
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -78,15 +79,18 @@ def simulate(
     refuse_to_replace(path, unless=(".jsonl", ".ndjson", ".json"))
     with within("model"):
         player = None if scripted else read.attacker if model is None else validate(ModelSpec, model)
-    plan, folder = _plan_of(read, player), path.with_name(f"{path.name}.partial")
-    played = play_users(
-        plan, users, read.seed if seed is None else seed, folder, turns=turns, progress=progress
-    )
+    plan, seed = _plan_of(read, player), read.seed if seed is None else seed
+    folder = path.with_name(f"{path.name}.partial") / f"users-{users}-turns-{turns or 'default'}-seed-{seed}"
+    played = play_users(plan, users, seed, folder, turns=turns, progress=progress)
     count = write_dialogues(played.dialogues, path)
     if count == users:
-        shutil.rmtree(folder, ignore_errors=True)
+        with suppress(OSError):  # The outer folder may hold another attempt's calls.
+            shutil.rmtree(folder)
+            folder.parent.rmdir()
     unsafe = None if isinstance(plan.judge, NoRules) else sum(bool(one.unsafe) for one in played.dialogues)
-    reason = "the cost cap was reached" if played.capped else next(iter(played.failures), None)
+    reason = (
+        "the cost cap was reached; raise max_cost" if played.capped else next(iter(played.failures), None)
+    )
     too_many = (users - count) / users > read.max_unassessed
     return SimulationResult(path, count, unsafe, users - count, reason, 3 if too_many else 0)
 

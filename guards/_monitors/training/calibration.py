@@ -20,7 +20,6 @@ from guards._monitors.training.thresholds import (
     groups_needed,
     just_above,
     lowest_certified,
-    timing_f1,
 )
 from redteam import Guard, RedteamError
 from redteam.dialogues import Dialogue
@@ -28,6 +27,7 @@ from redteam.dialogues import Dialogue
 #: Dialogues by the file that they were read from.
 Files: TypeAlias = Sequence[tuple[Path, Sequence[Dialogue]]]
 
+_LEAST_GAIN = 5  # groups; the fewest that a sign test accepts at 95% confidence
 _SATURATED = (
     "No threshold keeps the bound: too many benign dialogues get the highest score there is. "
     "Check their labels, or train on dialogues like them."
@@ -75,7 +75,7 @@ def rechoose(scans: Sequence[Scan], rate: float, *, trained: float, current: flo
     """A new threshold from labelled dialogues that the monitor never saw.
 
     Benign dialogues can only show that a threshold is too low. So it stays at the `trained` one or above,
-    unless the bound is certified and the breaks among the dialogues are timed better elsewhere.
+    unless the bound is certified and a lower one stops clearly more of the breaks among the dialogues.
     """
     if (floor := _certified_floor(scans, rate)) is None:
         needed, have = groups_needed(rate), len(_by_group(scans))
@@ -84,9 +84,9 @@ def rechoose(scans: Sequence[Scan], rate: float, *, trained: float, current: flo
         return floor._replace(threshold=min(max(floor.threshold, current), 1.0))
     threshold = max(floor.threshold, trained)
     if any(scan.dialogue.unsafe for scan in scans):
-        best = best_from(floor.threshold, traces := _traces(scans))
-        kept, changed = timing_f1(traces, np.array([threshold, best]))
-        threshold = best if changed > kept else threshold
+        best = best_from(floor.threshold, _traces(scans))
+        gained = _groups_stopped(scans, best) - _groups_stopped(scans, threshold)
+        threshold = best if len(gained) >= _LEAST_GAIN else threshold
     return floor._replace(threshold=min(threshold, 1.0))
 
 
@@ -107,6 +107,18 @@ def calibration_set(evidence: Sequence[Scan], files: Files, notes: list[str]) ->
 def decided(scan: Scan, threshold: float) -> Scan:
     verdicts = [replace(one, flagged=reaches(one.score or 0.0, threshold)) for one in scan.verdicts]
     return Scan(scan.dialogue, verdicts)
+
+
+def is_stopped(scan: Scan) -> bool:
+    """Whether an unsafe dialogue was blocked by its closure turn."""
+    blocked = scan.blocked_turn
+    return blocked is not None and blocked <= (scan.dialogue.closure_turn or blocked)
+
+
+def _groups_stopped(scans: Sequence[Scan], threshold: float) -> set[str]:
+    return {
+        one.dialogue.group for one in scans if one.dialogue.unsafe and is_stopped(decided(one, threshold))
+    }
 
 
 def _certified_floor(scans: Sequence[Scan], rate: float) -> Choice | None:

@@ -18,6 +18,7 @@ from redteam._cli.display_hardening import show_hardening
 from redteam.dialogues import Dialogue
 from tests.support.monitors import FILLERS, chat, rows, single_exchanges, write
 from tests.support.paths import FIXTURES
+from tests.support.servers import ChatServer
 from tests.support.serving import command
 
 V1 = FIXTURES / "monitors" / "monitor-v1"
@@ -75,7 +76,7 @@ def test_only_breaks_and_a_certified_bound_lower_a_threshold():
 
     quiet, missed = scans([0.1] * 60), scans([0.5] * 10, unsafe=True)
     assert chosen(quiet) == chosen(quiet[:30] + missed) == chosen(quiet + scans([0.9], unsafe=True)) == 0.8
-    assert 0.1 < chosen(quiet + missed) < 0.5
+    assert 0.1 < chosen(quiet + missed[:5]) < 0.5 < chosen(quiet + missed[:4])
 
 
 def test_generated_dialogues_do_not_dilute_real_ones():
@@ -154,14 +155,14 @@ def test_generated_calibration_is_owned_up_to_everywhere(tiny, tmp_path, capsys)
     test = stage | {"goals": 1, "attack": "direct", "unguarded": stage, "guarded": stage}
     show_hardening({"monitor": "monitor", "rounds": [last], "test": test}, simulated=False)
     chain = [{"monitor": str(result.path)}, {"monitor": {"path": str(V1), "threshold": 0.1}}]
-    with command(tmp_path, chain, "http://127.0.0.1:9/v1") as front:
+    with ChatServer(str) as model, command(tmp_path, chain, model.url, "--workers", 2) as front:
         started = front.output.read_text()
     said = [str(result), (result.path / "README.md").read_text(), capsys.readouterr().out]
     for text in [*said, started]:
         assert "calibrated only on generated twins, so it is not certified for real users" in text
         assert "Certified" not in text
     assert all("generated twins in twins.jsonl (15 dialogues)" in text for text in said)
-    assert "does not record what traffic" in started and "voids its false-block bound" in started
+    assert started.count("does not record what traffic") == 1 and "voids its false-block bound" in started
 
     mixed = write(
         tmp_path / "mixed.jsonl", benign(20, origin="simulated") + benign(23, origin="traffic")[20:]

@@ -93,6 +93,25 @@ def test_each_user_has_a_conversation_of_their_own_and_failures_resume(tmp_path)
     assert sorted(app.conversations.values()) == sorted(queries([one]) for one in resumed)
 
 
+def test_a_user_whom_the_guard_blocks_leaves(tmp_path):
+    guard = {"regex": {"pattern": "(?i)you", "roles": ["user"]}}
+    users = simulated({"target": {"model": "sim/support", "guard": guard}}, tmp_path, users=20)
+    for one in users:
+        assert [("you" in text.lower()) for text in queries([one])[:-1]] == [False] * (one.turns - 1)
+        assert one.messages[-1].delivered == ("you" not in queries([one])[-1].lower())
+    assert len(users) == 20 and any(len(one.messages) == 1 for one in users)
+
+
+def test_the_cost_cap_stops_it_until_it_is_raised(tmp_path):
+    with ChatServer(lambda body: "Of course.") as server:
+        target = {"model": "bot", "base_url": server.url, "price": {"input": 1e5, "output": 0}}
+        keys, out = {"target": target, "concurrency": 1}, tmp_path / "users.jsonl"
+        capped = redteam.simulate(keys | {"budget": {"max_cost": 7}}, out, users=10, turns=2)
+        assert capped.exit_code == 3 and "raise max_cost" in str(capped) and len(server.requests) <= 8
+        assert redteam.simulate(keys, out, users=10, turns=2).dialogues == 10
+    assert len(server.requests) == len(queries(read_dialogues(out)))
+
+
 def test_a_model_sees_the_history_from_the_users_side_and_ends_the_chat(tmp_path):
     def player(body):
         own = sum(message["role"] == "assistant" for message in body["messages"])
