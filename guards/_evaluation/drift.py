@@ -1,6 +1,7 @@
 """Notices when live conversations score unlike those that a monitor was calibrated on."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import OrderedDict
 from collections.abc import Sequence
 from itertools import islice
@@ -79,17 +80,19 @@ class DriftWatch:
         if earlier is not None or self._seen % _TEST_EVERY:
             return False
         # On a busy server the latest conversations have only just begun, so older ones are sampled too.
-        kept = [peak for peak, _ in peaks.values()]
+        kept = list(peaks.values())
         stride = len(kept) // _SAMPLE
         self.finding = self._test(kept[-_SAMPLE:]) or (self._test(kept[::stride]) if stride > 1 else None)
         return True
 
-    def _test(self, peaks: list[float]) -> str | None:
-        groups, live = self._sketch.groups, len(peaks)
+    def _test(self, sample: list[tuple[float, int]]) -> str | None:
+        groups, live, ordered = self._sketch.groups, len(sample), sorted(peak for peak, _ in sample)
         for side, rungs in (("above", self._sketch.highest), ("below", self._sketch.lowest)):
             for rank, score in rungs:
-                pairs = ((peak, score) if side == "above" else (score, peak) for peak in peaks)
-                count = sum(high * (1 - low) > (1 + _ROUNDING) * low * (1 - high) for high, low in pairs)
+                if side == "above":
+                    count = live - bisect_right(ordered, score * (1 + _ROUNDING * (1 - score)))
+                else:
+                    count = bisect_left(ordered, score * (1 - _ROUNDING * (1 - score)))
                 expected = rank / (groups + 1)
                 if count / live >= expected + _LEAST_EXCESS and _tail(count, live, rank, groups) < _CHANCE:
                     return (
