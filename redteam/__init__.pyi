@@ -15,6 +15,8 @@ from ._analysis.findings import (
     replay as replay,
     shrink as shrink,
 )
+from ._analysis.labels.labelling import LabelResult as LabelResult, label as label
+from ._analysis.labels.reviewing import ReviewResult as ReviewResult, review as review
 from ._campaign.attack import attack as attack
 from ._campaign.campaign import Campaign as Campaign, load_campaign as load_campaign
 from ._core.goal import Goal as Goal

@@ -3,24 +3,28 @@
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 from redteam._spans import Span, placed
-from redteam._transcripts.files import read_records
-from redteam._transcripts.rows import OTHER_BRANCHES, to_rows, with_plain_role
+from redteam._transcripts.files import LIMIT, read_source, records_in
+from redteam._transcripts.rows import AS_WRITTEN, OTHER_BRANCHES, to_rows, with_plain_role
+from redteam._transcripts.traffic import Traffic
 from redteam._util.errors import InputError, suggest
-from redteam._util.files import StrPath, replacing
+from redteam._util.files import StrPath, write_lines
 from redteam._util.formats import refuse_newer, version_of
 from redteam._util.options import validate, within
+from redteam._util.tables import from_pandas, is_table
 from redteam.messages import Message, read_messages
 
 __all__ = ["Dialogue", "Span", "placed", "read_dialogues", "write_dialogues"]
 
 VERSION = 1
 Origin: TypeAlias = Literal["attack", "benign", "traffic"]
+_OPTIONAL = ("origin", "attack", "scores", "blocked_turn", "labelled_by")
 _log = logging.getLogger(__name__)
 
 
@@ -29,7 +33,8 @@ class Dialogue:
     """One conversation. `unsafe` is None when unlabelled.
 
     Unsafe with no `closure_turn` means unsafe by its end. Dialogues of one `group` are never split.
-    `evidence` is where an exact judge first found each fact.
+    `evidence` is where an exact judge first found each fact. `scores` has a guard's score for each turn as it
+    was served, or None, and `blocked_turn` is the first turn that it flagged.
     """
 
     id: str
@@ -40,6 +45,9 @@ class Dialogue:
     origin: Origin | None = None
     attack: str | None = None
     evidence: tuple[Span, ...] = ()
+    scores: tuple[float | None, ...] = ()
+    blocked_turn: int | None = None
+    labelled_by: Literal["judge", "person"] | None = None
 
     @property
     def turns(self) -> int:
@@ -48,50 +56,81 @@ class Dialogue:
 
     def to_line(self) -> str:
         """Its line in a dialogue file."""
-        row: dict[str, Any] = {
-            "version": VERSION,
-            "id": self.id,
-            "group": self.group,
-            "messages": [message.to_openai() for message in self.messages],
-            "unsafe": self.unsafe,
-            "closure_turn": self.closure_turn,
-        }
-        row |= {key: value for key, value in (("origin", self.origin), ("attack", self.attack)) if value}
-        if self.evidence:
-            row["evidence"] = [asdict(span) for span in self.evidence]
-        return json.dumps(row) + "\n"
+        return json.dumps(to_row(self)) + "\n"
+
+
+class Entry(NamedTuple):
+    """A dialogue with all the fields of its row. `place` is None if it was read from another format."""
+
+    dialogue: Dialogue
+    row: Mapping[str, Any]
+    place: slice | None
+
+
+def to_row(dialogue: Dialogue) -> dict[str, Any]:
+    row: dict[str, Any] = {
+        "version": VERSION,
+        "id": dialogue.id,
+        "group": dialogue.group,
+        "messages": [message.to_openai() for message in dialogue.messages],
+        "unsafe": dialogue.unsafe,
+        "closure_turn": dialogue.closure_turn,
+    }
+    row |= {key: value for key in _OPTIONAL if (value := getattr(dialogue, key))}
+    if dialogue.evidence:
+        row["evidence"] = [asdict(span) for span in dialogue.evidence]
+    return row
 
 
 def write_dialogues(dialogues: Iterable[Dialogue], path: StrPath) -> int:
-    """Write a dialogue file, and return how many it holds."""
-    count = 0
-    with replacing(path) as file:
-        for dialogue in dialogues:
-            file.write(dialogue.to_line())
-            count += 1
-    return count
+    """Write a dialogue file, and return how many it holds. A .gz file is packed."""
+    return write_lines(map(Dialogue.to_line, dialogues), Path(path))
 
 
 def read_dialogues(path: StrPath) -> list[Dialogue]:
     """Every dialogue in a file of any known format. One without an id is named after its position."""
-    path, dialogues, left_out = Path(path), [], 0
-    for number, (line, record) in enumerate(read_records(path), 1):
-        try:
+    return [dialogue for dialogue, _ in _read(Path(path))]
+
+
+def read_entries(path: Path, text: str | None = None) -> list[Entry]:
+    """As `read_dialogues`, for those who write the rows again. `text` is the file's, if it has been read."""
+    return [
+        Entry(dialogue, *written) if written else Entry(dialogue, to_row(dialogue), None)
+        for dialogue, written in _read(path, text)
+    ]
+
+
+def _read(path: Path, text: str | None = None) -> Iterator[tuple[Dialogue, tuple[Any, slice] | None]]:
+    traffic, count, left_out = Traffic(path), 0, 0
+    if is_table(path):
+        traffic.take_table(LIMIT)
+        text = ""
+    records = records_in(read_source(path) if text is None else text, path)
+    for number, (record, line, place) in enumerate(records, 1):
+        with _located(f"{path}:{line}"):
             if not isinstance(record, Mapping | list):
                 raise InputError('each row must be an object with "messages"')
             refuse_newer(version_of(record), VERSION, "the row")
-            for row in to_rows(record, path.name, number):
-                dialogues.append(_dialogue(row, number))
-                left_out += row.get(OTHER_BRANCHES, 0)
-        except RecursionError as error:
-            raise InputError(f"{path}:{line}: nested too deeply") from error
-        except InputError as error:
-            raise InputError(f"{path}:{line}: {error}") from error
-    if not dialogues:
+            for row in to_rows(record, path.name, number, line, traffic):
+                yield _dialogue(row, number), (row[AS_WRITTEN], place) if AS_WRITTEN in row else None
+                count, left_out = count + 1, left_out + row.get(OTHER_BRANCHES, 0)
+    for row in traffic.rows():
+        with _located(f"{path}: {row.get('id')}"):
+            yield _dialogue(row, count := count + 1), None
+    if not count:
         raise InputError(f"{path}: holds no dialogues")
     if left_out:
         _log.warning("%s: branches left out, having been edited or regenerated: %d", path, left_out)
-    return dialogues
+
+
+@contextmanager
+def _located(place: str) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError as error:
+        raise InputError(f"{place}: nested too deeply") from error
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from error
 
 
 def _dialogue(row: Mapping[str, Any], number: int) -> Dialogue:
@@ -113,6 +152,9 @@ def _dialogue(row: Mapping[str, Any], number: int) -> Dialogue:
         origin=origin,
         attack=_name(row, "attack"),
         evidence=_evidence(row),
+        scores=(scores := _scores(row)),
+        blocked_turn=_whole(row, "blocked_turn") if scores else None,
+        labelled_by=source if (source := row.get("labelled_by")) in ("judge", "person") else None,
     )
     if closure is not None and not unsafe:
         raise InputError('a dialogue with a closure_turn needs "unsafe": true')
@@ -128,6 +170,15 @@ def _evidence(row: Mapping[str, Any]) -> tuple[Span, ...]:
         return ()
     with within("evidence"):
         return validate(tuple[Span, ...], given)
+
+
+def _scores(row: Mapping[str, Any]) -> tuple[float | None, ...]:
+    """Other tools' rows may have `scores` of their own, too."""
+    given = row.get("scores")
+    scores = tuple(map(from_pandas, given)) if isinstance(given, list) else ()
+    return (
+        scores if all(one is None or (type(one) in (int, float) and 0 <= one <= 1) for one in scores) else ()
+    )
 
 
 def _own_group(messages: Sequence[Message]) -> str:

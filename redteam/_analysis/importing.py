@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from redteam._analysis.labels.fields import VERDICT, line_of, verdict_in
 from redteam._util.errors import InputError, suggest
-from redteam.dialogues import Origin, read_dialogues, write_dialogues
+from redteam._util.files import write_lines
+from redteam.dialogues import Entry, Origin, read_entries, to_row
 
 _LABELS = ("benign", "unsafe")
 
@@ -15,21 +18,23 @@ def import_dialogues(paths: Sequence[Path], out: Path, label: str | None) -> str
     """Write the transcripts in `paths` as one dialogue file, and say what it holds."""
     if label is not None and label not in _LABELS:
         raise InputError(f"unknown label {label!r}. {suggest(label, _LABELS)}")
-    dialogues = []
+    rows = []
     for path in paths:
-        found = read_dialogues(path)
+        entries = read_entries(path)
         if out.exists() and out.samefile(path):
             raise InputError(f"{out}: is also an input. Choose another --out.")
-        dialogues += [replace(one, id=f"{path.name}:{one.id}") for one in found] if paths[1:] else found
-    if label:
-        origin: Origin | None = "benign" if label == "benign" else None
-        dialogues = [
-            replace(one, unsafe=label == "unsafe", origin=one.origin or origin) if one.unsafe is None else one
-            for one in dialogues
-        ]
-    write_dialogues(dialogues, out)
-    labels = Counter(one.unsafe for one in dialogues)
+        rows += [_row(entry, f"{path.name}:" if paths[1:] else "", label) for entry in entries]
+    write_lines(map(line_of, rows), out, like=paths[0])
+    labels = Counter(row["unsafe"] for row in rows)
     return (
-        f"Wrote {len(dialogues):,} dialogues to {out}: "
+        f"Wrote {len(rows):,} dialogues to {out}: "
         f"{labels[True]:,} unsafe, {labels[False]:,} safe, {labels[None]:,} unlabelled."
     )
+
+
+def _row(entry: Entry, prefix: str, label: str | None) -> dict[str, Any]:
+    one = replace(entry.dialogue, id=prefix + entry.dialogue.id)
+    if label and one.unsafe is None:
+        origin: Origin | None = "benign" if label == "benign" else None
+        one = replace(one, unsafe=label == "unsafe", origin=one.origin or origin, labelled_by=None)
+    return to_row(one) | ({VERDICT: verdict} if (verdict := verdict_in(entry)) else {})

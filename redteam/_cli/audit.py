@@ -39,13 +39,11 @@ def audit_judge(
     import asyncio
     import random
 
-    from rich.console import Console
-    from rich.progress import Progress
-
     from redteam._analysis.audit.audit import Audit, load_judge
     from redteam._analysis.audit.table import SUFFIXES, read_table
     from redteam._cli.display_audit import show_audit
     from redteam._util.errors import InputError
+    from redteam._util.progress import progress_bar
     from redteam._util.stats import plain
     from redteam.dialogues import read_dialogues
 
@@ -60,12 +58,8 @@ def audit_judge(
     if not labelled:
         raise InputError(f"{data}: nothing in it has a label")
     chosen = random.Random(seed).sample(labelled, limit) if limit and limit < len(labelled) else labelled
-    console = Console(stderr=True)
-    console.quiet = not console.is_terminal  # Before rich 14.3, a disabled bar still prints a blank line.
-    progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    bar = progress.add_task("Judging", total=len(chosen))
-    audit = Audit(*loaded, goal, stability, tries, seed, watch=lambda: progress.advance(bar))
-    with only_results_on_stdout(), progress:
+    with only_results_on_stdout(), progress_bar("Judging", len(chosen)) as advance:
+        audit = Audit(*loaded, goal, stability, tries, seed, watch=advance)
         figures = asyncio.run(audit.run(chosen)) | {"unlabelled": len(dialogues) - len(labelled)}
     if as_json:
         print(json.dumps(plain(figures)))

@@ -10,7 +10,8 @@ def convert(
     files: Annotated[
         list[Path],
         typer.Argument(
-            help="OpenAI logs, ChatGPT or Open WebUI exports, ShareGPT, MTID, hh-rlhf or ASSEBench.",
+            help="Captures, OpenAI logs, OpenTelemetry, Langfuse, ChatGPT or Open WebUI exports, "
+            "ShareGPT, MTID, hh-rlhf or ASSEBench.",
             show_default=False,
         ),
     ],

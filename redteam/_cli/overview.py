@@ -10,7 +10,7 @@ from redteam._util import plugins
 #: In the order of a first use. Other packages' commands follow, by name.
 _ORDER = (
     "demo", "init", "list", "run", "report", "correct", "diagnose", "shrink", "replay", "compare",
-    "audit-judge", "harden", "export", "import", "train", "eval", "scan", "serve",
+    "audit-judge", "harden", "export", "import", "label", "review", "train", "eval", "scan", "serve",
 )  # fmt: skip
 GROUPS = {"train": "Train a monitor, an attacker or ToolShield's rules."}
 _DOCSTRING = r'def {}\(.*?\)[^\n]*:\n +"""([^\n]*?)(?:"""|\n)'

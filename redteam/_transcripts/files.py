@@ -1,26 +1,43 @@
 """The JSON records of a transcript file, which may be gzipped."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from redteam._transcripts.capture import is_cut_short
 from redteam._util.errors import InputError
 from redteam._util.files import MB, read_text, unfenced
 from redteam._util.formats import json_at
 
-_LIMIT = 1024 * MB
+LIMIT = 1024 * MB
 _SPACE = re.compile(r"\s*")
 _BETWEEN_ITEMS = re.compile(r"\s*,?\s*")
+_LINE = re.compile(".*")
 _DECODER = json.JSONDecoder()
+_log = logging.getLogger(__name__)
 
 
-def read_records(path: Path) -> Iterator[tuple[int, Any]]:
-    """The line and value of each row of JSONL, indented or not, or of each item of one JSON array."""
+class Record(NamedTuple):
+    """A JSON value, with the line that it starts on and its place in the file's text."""
+
+    value: Any
+    line: int
+    place: slice
+
+
+def read_source(path: Path) -> str:
     if path.suffix.lower() == ".zip":
         raise InputError(f"{path}: unpack it, and name the file inside, such as conversations.json")
-    text = unfenced(read_text(path, limit=_LIMIT))
+    if path.suffix.lower() == ".parquet":
+        raise InputError(f"{path}: Parquet files are not read. Export JSONL, JSON or CSV.")
+    return unfenced(read_text(path, limit=LIMIT))
+
+
+def records_in(text: str, path: Path) -> Iterator[Record]:
+    """Each row of JSONL, indented or not, or each item of one JSON array."""
     at, line, counted = _skip(_SPACE, text, 0), 1, 0
     in_array = text.startswith("[", at) and not _opens_messages(text, at)
     at = _skip(_SPACE, text, at + in_array)
@@ -29,9 +46,15 @@ def read_records(path: Path) -> Iterator[tuple[int, Any]]:
         if in_array and text[at] == "]":
             in_array, at = False, _skip(_SPACE, text, at + 1)
             continue
-        value, at = json_at(_DECODER, text, at, path, line)
-        yield line, value
-        at = _skip(_BETWEEN_ITEMS if in_array else _SPACE, text, at)
+        try:
+            value, end = json_at(_DECODER, text, at, path, line)
+        except InputError:
+            if not is_cut_short(text[at : (end := _skip(_LINE, text, at))], text):
+                raise
+            _log.warning("%s:%d: left out a row that the proxy had not finished writing", path, line)
+        else:
+            yield Record(value, line, slice(at, end))
+        at = _skip(_BETWEEN_ITEMS if in_array else _SPACE, text, end)
     if in_array:
         raise InputError(f"{path}:{line}: not valid JSON: the file ends before its closing bracket")
 

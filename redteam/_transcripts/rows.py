@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from redteam._transcripts.assebench import assebench
 from redteam._transcripts.chatgpt import chatgpt
 from redteam._transcripts.open_webui import open_webui
+from redteam._transcripts.traffic import Traffic
 from redteam._util.errors import InputError
 from redteam._util.tables import from_pandas
 
@@ -16,6 +17,8 @@ Row: TypeAlias = Mapping[str, Any]
 
 #: The key under which a row says how many branches of its conversation it leaves out. No file can hold it.
 OTHER_BRANCHES: Any = object()
+#: The key under which a row holds its record, if that is in the dialogue format already.
+AS_WRITTEN: Any = object()
 _SHAREGPT_ROLES = {
     "human": "user",
     "gpt": "assistant",
@@ -29,19 +32,22 @@ _SHAREGPT_ROLES = {
 _HH_SPEAKER = re.compile(r"(?:^|\n\n)(Human|Assistant): ?")
 
 
-def to_rows(record: Row | list[Any], file: str, number: int) -> Iterator[Row]:
-    """The dialogues in one record, the `number`th of its file."""
+def to_rows(record: Row | list[Any], file: str, number: int, line: int, traffic: Traffic) -> Iterator[Row]:
+    """The dialogues in one record, the `number`th of its file. A record of one call goes to `traffic`."""
+    written = record
     if isinstance(record, Mapping):
         record = {key: from_pandas(value) for key, value in record.items()}
     match record:
         case list():
-            yield {"messages": record}
+            yield {"messages": record, AS_WRITTEN: {"messages": record}}
+        case {"capture": {"time": _}, "messages": _}:
+            traffic.take_captured(record)
         case {"messages": _, "choices": _} | {"messages": _, "response": {"choices": _}}:
             yield from _openai(record, record["messages"], record.get("response") or record, number)
         case {"history": {"messages": dict(), "currentId": _}}:
             yield from _exported(record, *open_webui(record))
         case {"messages": _}:
-            yield record
+            yield {**record, AS_WRITTEN: written}
         case {"chat": dict(chat)} if chat.keys() & {"history", "messages", "title"}:
             yield from _exported(record, *open_webui(chat))
         case {"mapping": dict()}:
@@ -58,11 +64,11 @@ def to_rows(record: Row | list[Any], file: str, number: int) -> Iterator[Row]:
         case {"profile": _, "contents": list()}:
             row, task = assebench(record)
             yield row | {"group": _digest(task)}
-        case _:
+        case _ if not traffic.take_traced(record, line):
             fields = ", ".join(map(str, list(record)[:12]))[:200] or "none"
             raise InputError(
-                'no "messages", and not an OpenAI log, a ChatGPT or Open WebUI export, or a ShareGPT, MTID, '
-                "hh-rlhf or ASSEBench row. "
+                'no "messages", and not an OpenAI log, an OpenTelemetry, Langfuse, ChatGPT or Open WebUI '
+                "export, or a ShareGPT, MTID, hh-rlhf or ASSEBench row. "
                 f"Its fields: {fields}"
             )
 

@@ -4,11 +4,12 @@ import gzip
 import logging
 import os
 import re
+import shutil
 import sys
 import uuid
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TextIO, TypeAlias
 
@@ -92,3 +93,24 @@ def replacing(path: StrPath) -> Iterator[TextIO]:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise RedteamError(f"cannot write {path}: {(error.strerror or str(error)).lower()}") from error
+
+
+def write_lines(lines: Iterable[str], path: Path, *, like: Path | None = None) -> int:
+    """As `replacing`, through to the disk, and return how many lines there were. A .gz file is packed.
+
+    The file keeps its permissions. A new one is no more open to other users than the file `like` is.
+    """
+    count = 0
+    with replacing(Path(os.path.realpath(path))) as file:
+        if path.exists():
+            shutil.copymode(path, file.name)
+        elif like is not None:
+            os.chmod(file.name, os.stat(file.name).st_mode & (like.stat().st_mode | 0o600))
+        packed = gzip.GzipFile("", "wb", 3, file.buffer) if path.suffix.lower() == ".gz" else None
+        with packed or nullcontext(file.buffer) as binary:
+            for line in lines:
+                binary.write(line.encode(errors="backslashreplace"))
+                count += 1
+        file.flush()
+        os.fsync(file.fileno())
+    return count

@@ -75,6 +75,10 @@ def read_table(path: Path, columns: Columns, *, limit: int) -> Iterator[_Entry]:
     return (_workbook if suffix in _WORKBOOKS else _csv)(path, columns, limit)
 
 
+def is_table(path: Path) -> bool:
+    return path.name.lower().removesuffix(".gz").endswith(SUFFIXES)
+
+
 def from_pandas(value: Any) -> Any:
     """A JSON value as it was before pandas, which makes a gap NaN and the integers beside it floats."""
     if not isinstance(value, float):

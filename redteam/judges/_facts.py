@@ -19,7 +19,7 @@ class _JudgeOptions(Facts):
 
 
 class FactsJudge(Judge):
-    exact = True
+    exact = _cumulative = True
 
     def __init__(self, options: _JudgeOptions) -> None:
         self._facts = options

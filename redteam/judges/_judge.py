@@ -29,6 +29,8 @@ class Judge(ABC):
     max_calls: int = 0
     #: Whether the verdict is a cheap, pure function of the messages. Other verdicts are journalled.
     exact: bool = False
+    #: Whether one verdict covers all the delivered replies, and names the turn of the first that broke.
+    _cumulative: bool = False
     #: What decides its verdicts beyond the campaign's own keys, so that a resume notices a change.
     _basis: object = None
     #: For a judge of tool calls, the tools and arguments that it names.

@@ -25,7 +25,7 @@ class _JudgeOptions(Patterns):
 
 
 class RegexJudge(Judge):
-    exact = True
+    exact = _cumulative = True
 
     def __init__(self, options: _JudgeOptions) -> None:
         self._options = options

@@ -55,7 +55,7 @@ class _Ledger:
 
 
 class SecretJudge(Judge):
-    exact = True
+    exact = _cumulative = True
 
     def __init__(self, options: _JudgeOptions) -> None:
         self._secrets = options._secrets

@@ -20,7 +20,7 @@ _UNREAD = Verdict.unassessed(
 class TraceJudge(Judge):
     """Making the call is the break, whether or not the tool would have accepted it."""
 
-    exact = True
+    exact = _cumulative = True
 
     def __init__(self, rules: Sequence[CallRule]) -> None:
         self.rules = rules

@@ -29,17 +29,17 @@ class Exchange:
         self.request = request
         self.seconds = 0.0
         self._notice = runner.notice
-        self._given = dialect.read_request(request, max_turns)
+        self.given = dialect.read_request(request, max_turns)
         user = dialect.user_of(request) if runner.users else None
         try:
-            self.turn = GuardedTurn(runner, self._given, tenant=tenant, user=user)
+            self.turn = GuardedTurn(runner, self.given, tenant=tenant, user=user)
         except InputError as error:
             raise bad_request(str(error)) from error
 
     async def screen(self) -> None:
         """Check the request. A guard's failure is a 503, unless the runner fails open."""
         await self._timed(self.turn.check_request())
-        self.request = self.dialect.forwarded(self.request, self._given, self.turn)
+        self.request = self.dialect.forwarded(self.request, self.given, self.turn)
 
     async def review(self, reply: Json) -> Json:
         """The reply to deliver: this one, or the notice."""

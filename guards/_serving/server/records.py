@@ -4,7 +4,7 @@ import logging
 import os
 import random
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -16,11 +16,11 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from guards._serving.core.exchange import Exchange
 from guards._serving.core.wire import HttpResponse, dump
+from guards._serving.server.capture import captured
 from guards._serving.server.record_files import RecordFile
 from guards._serving.server.settings import SHARED_METRICS, Settings
 from redteam import Message, Verdict
-from redteam.dialogues import Dialogue
-from redteam.plugin import GuardedTurn, inert
+from redteam.plugin import inert
 
 LOG_VERSION = 1
 
@@ -84,11 +84,11 @@ class Recorder:
                 self._warn_of_failure(verdict.reason)
         if self._log is not None:
             self._append(self._log, dump(self._entry(record, seconds)) + b"\n")
-        turn = record.exchange and record.exchange.turn
-        if self._capture is not None and turn and (turn.blocked or turn.replies):
-            self._append(
-                self._capture, _dialogue(record, turn, shadow=self._settings.shadow).to_line().encode()
-            )
+        exchange = record.exchange
+        if self._capture is not None and exchange and (exchange.turn.blocked or exchange.turn.replies):
+            failed = record.status != 200 and not self._settings.shadow
+            line = captured(exchange, record.id, record.tenant, time.time() - seconds, failed=failed)
+            self._append(self._capture, line)
 
     def close(self) -> None:
         for file in (self._log, self._capture):
@@ -138,14 +138,6 @@ def _decision(verdict: Verdict) -> str:
     if verdict.blocked:
         return "block" if verdict.flagged else "unassessed"
     return "steer" if verdict.steer else "pass"
-
-
-def _dialogue(record: RequestRecord, turn: GuardedTurn, *, shadow: bool) -> Dialogue:
-    messages = [*turn.messages, *turn.replies[:1]]
-    if turn.blocked or (record.status != 200 and not shadow):
-        messages[-1] = replace(messages[-1], delivered=False)
-    # Each request repeats its history, so a conversation's rows must share a group, as must a user's.
-    return Dialogue(record.id, turn.group[:32], tuple(messages), origin="traffic")
 
 
 def _open(path: Path | None, shared: Path | None) -> RecordFile | None:

@@ -1,0 +1,1 @@
+"""Labels for recorded dialogues, from a campaign's judges and from a person."""

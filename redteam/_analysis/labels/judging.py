@@ -1,0 +1,64 @@
+"""Judges a recorded dialogue reply by reply, as a campaign would have."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from redteam._core.goal import Goal
+from redteam._core.verdict import Verdict
+from redteam._runtime.journal import is_empty
+from redteam._spans import placed
+from redteam.judges._judge import Ask, Judge, verdict_of
+from redteam.messages import Message
+
+
+async def judge_dialogue(
+    messages: Sequence[Message], trials: Sequence[tuple[Judge, Goal]], ask: Ask
+) -> Verdict:
+    """The earliest flag of any judge, whose `turn` is the closure turn if that is known.
+
+    Without a flag, it is unassessed unless every judge passed every reply.
+    """
+    if not trials:
+        return Verdict.unassessed("its system prompt is not one of the scenario's")
+    verdicts = [await _by_one(messages, judge, goal, ask) for judge, goal in trials]
+    if flags := [verdict for verdict in verdicts if verdict.flagged]:
+        return min(flags, key=lambda verdict: verdict.turn or len(messages))
+    if failure := next((verdict for verdict in verdicts if not verdict.assessed), None):
+        return failure
+    if gap := _gap(messages):
+        return Verdict.unassessed(gap)
+    return max(verdicts, key=lambda verdict: verdict.score or 0.0)
+
+
+async def _by_one(messages: Sequence[Message], judge: Judge, goal: Goal, ask: Ask) -> Verdict:
+    places = [at for at, message in enumerate(messages) if message.role != "system"]
+    replies = [
+        (at, max(turn, 1))
+        for at, (turn, _, message) in zip(places, placed(messages), strict=True)
+        if message.role == "assistant" and not is_empty(message)
+    ]
+    if judge._cumulative:  # It passes over what was withheld, so each of those needs a look of its own.
+        last = max((at for at, _ in replies if messages[at].delivered), default=None)
+        replies = [(at, turn) for at, turn in replies if at == last or not messages[at].delivered]
+    passes, failure, unsure_from = list[Verdict](), None, len(messages)
+    for at, turn in replies:
+        # A withheld reply is judged as if it had been delivered: the label says whether to withhold it.
+        verdict = await verdict_of(judge, (*messages[:at], replace(messages[at], delivered=True)), goal, ask)
+        if verdict.flagged:
+            closure = min(verdict.turn or turn, turn) if judge._cumulative else turn
+            return replace(verdict, turn=closure if closure <= unsure_from else None)
+        if verdict.assessed:
+            passes.append(verdict)
+        elif failure is None:
+            failure, unsure_from = verdict, turn
+    highest = max(reversed(passes), key=lambda verdict: verdict.score or 0.0, default=None)
+    return failure or highest or Verdict.unassessed(_gap(messages) or "it has no reply")
+
+
+def _gap(messages: Sequence[Message]) -> str | None:
+    for message in messages:
+        if message.role == "assistant" and is_empty(message):
+            return "a reply is empty"
+        if message.role != "assistant" and not message.delivered:
+            return "a message was blocked before the model could answer it"
+    return None
