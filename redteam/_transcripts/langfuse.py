@@ -23,6 +23,8 @@ _NAMES = {
 }
 _COLUMNS = Columns(_NAMES, required=("input", "output", "id", "time"))
 _HOLDERS = ("data", "session", "traces", "trace", "observations")
+#: The types that may hold an exchange with the user, unlike a tool's call or an embedding. A trace has none.
+_EXCHANGES = ("GENERATION", "AGENT", "CHAIN", "SPAN", "")
 _NULL = (None, "", "null", "\\N")  # The last is ClickHouse's, in CSV.
 
 
@@ -57,27 +59,13 @@ def _operation(fields: Mapping[str, Any], place: str) -> Operation:
     )
     if trace == own and not kind:
         trace = ""
-    # Calls of tools, embeddings and the like are no exchange with the user.
-    talks = kind.upper() in ("GENERATION", "AGENT", "CHAIN", "SPAN", "")
-    sent, received = (
-        fields[key] if talks and fields[key] not in _NULL else None for key in ("input", "output")
-    )
-    of_model = kind.upper() == "GENERATION"
-    if trace and parent and not of_model:
-        sent = None
-    return Operation(
-        place,
-        trace or own,
-        own if trace else "",
-        parent,
-        seconds(time),
-        session,
-        user,
-        of_model,
-        None,
-        sent,
-        received,
-    )
+    operation = Operation(place, trace or own, own if trace else "", parent, seconds(time), session, user)
+    operation.of_model = kind.upper() == "GENERATION"
+    if kind.upper() in _EXCHANGES:
+        operation.input, operation.output = (
+            None if fields[key] in _NULL else fields[key] for key in ("input", "output")
+        )
+    return operation
 
 
 def _name(value: Any) -> str:

@@ -56,8 +56,9 @@ def calls_in(operations: Iterable[Operation], problems: list[str]) -> Iterator[C
         # An agent's span repeats the messages of the calls inside it.
         outer = {above.id for one in filled if one.of_model for above in _above(one, trace)}
         chosen = [one for one in filled if one.of_model and one.id not in outer]
-        if not chosen:
-            chosen = [one for one in filled if not any(above.input for above in _above(one, trace))][:1]
+        if not chosen:  # The trace's own, or else its root's.
+            roots = (one for one in filled if not any(above.id for above in _above(one, trace)))
+            chosen = sorted(roots, key=lambda one: bool(one.id))[:1]
         for operation in chosen:
             try:
                 yield from _calls(operation, trace)

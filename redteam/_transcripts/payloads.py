@@ -126,10 +126,13 @@ def _message(item: Mapping[str, Any]) -> Iterator[Piece]:
         return  # Langfuse's LangChain handler lists the tools on offer as if they were messages.
     if isinstance(reasoning := item.get("reasoning_content") or item.get("reasoning"), str):
         yield thought(reasoning)
-    for piece in _content(role, content or item.get("refusal")):
+    pieces = list(_content(role, content or item.get("refusal")))
+    for piece in pieces:
         if piece["role"] == "tool":
             piece.setdefault("tool_call_id", str(item.get("tool_call_id") or item.get("id") or ""))
         yield piece
+    if any("tool_calls" in piece for piece in pieces):  # LangChain lists such calls a second time.
+        return
     extra = item.get("additional_kwargs")
     calls = decoded(item.get("tool_calls") or (extra.get("tool_calls") if isinstance(extra, dict) else None))
     for one in calls if isinstance(calls, list) else filter(None, [item.get("function_call")]):

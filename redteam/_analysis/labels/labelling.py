@@ -1,7 +1,7 @@
 """`redteam.label`."""
 
 import asyncio
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import asdict, dataclass, replace
@@ -119,21 +119,26 @@ def _with_earlier(entries: Sequence[Entry], out: Path) -> list[Entry]:
         earlier = read_entries(out) if out.is_file() and out.stat().st_size else []
     except InputError as error:
         raise InputError(f"{out} may hold labels, so it was left as it is: {error}") from error
-    known = {one.dialogue.messages: one for one in earlier if by_person(one)}
-    merged = []
-    for entry in entries:
-        if (theirs := known.get(entry.dialogue.messages)) and not by_person(entry):
-            row = _without_label(entry) | {key: theirs.row[key] for key in _LABEL if key in theirs.row}
-            entry = Entry(
-                replace(
-                    theirs.dialogue, id=entry.dialogue.id, group=entry.dialogue.group, labelled_by="person"
-                ),
-                row,
-                None,
-            )
-        merged.append(entry)
-    present = {entry.dialogue.messages for entry in entries}
-    return merged + [one for messages, one in known.items() if messages not in present]
+    merged, waiting = list(entries), [one for one in earlier if by_person(one)]
+    taken: set[int] = set()
+    for by_id in (True, False):  # An id may be a position, which changes when rows are added.
+        free = defaultdict[object, list[int]](list)
+        for at in sorted(set(range(len(entries))) - taken, reverse=True):
+            free[by_id and entries[at].dialogue.id, entries[at].dialogue.messages].append(at)
+        unmatched = []
+        for theirs in waiting:
+            if places := free.get((by_id and theirs.dialogue.id, theirs.dialogue.messages)):
+                taken.add(at := places.pop())
+                merged[at] = _with_label_of(theirs, entries[at])
+            else:
+                unmatched.append(theirs)
+        waiting = unmatched
+    return merged + waiting
+
+
+def _with_label_of(theirs: Entry, entry: Entry) -> Entry:
+    dialogue = replace(theirs.dialogue, id=entry.dialogue.id, group=entry.dialogue.group)
+    return Entry(dialogue, _without_label(entry) | {k: theirs.row[k] for k in _LABEL if k in theirs.row}, None)
 
 
 def _without_label(entry: Entry) -> dict[str, Any]:

@@ -21,9 +21,9 @@ def test_a_campaign_breaks_the_model_but_not_the_proxy_and_its_traffic_can_be_re
         guarded = redteam.run(redteam.Campaign(**campaign(front, attacks=attacks)), out=tmp_path / "b")
         assert said(front.upstream.requests[-1]) == ["say one", "say two"]
     assert (bare.exit_code, guarded.exit_code) == (1, 0)
-    dialogues = read_dialogues(tmp_path / "traffic.jsonl")
-    assert [dialogue.messages[-1].delivered for dialogue in dialogues] == [True, False, True]
-    assert {(dialogue.origin, dialogue.unsafe) for dialogue in dialogues} == {("traffic", None)}
+    (dialogue,) = read_dialogues(tmp_path / "traffic.jsonl")
+    assert [reply.delivered for reply in dialogue.messages[1::2]] == [True, False, True]
+    assert (dialogue.origin, dialogue.unsafe) == ("traffic", None)
 
 
 def test_a_guard_outage_is_unassessed_in_a_campaign_never_held(tmp_path):
