@@ -23,8 +23,8 @@ _NAMES = {
 }
 _COLUMNS = Columns(_NAMES, required=("input", "output", "id", "time"))
 _HOLDERS = ("data", "session", "traces", "trace", "observations")
-#: The types that may hold an exchange with the user, unlike a tool's call or an embedding. A trace has none.
-_EXCHANGES = ("GENERATION", "AGENT", "CHAIN", "SPAN", "")
+#: The types of observation that hold no exchange with the user.
+_INTERNAL = ("TOOL", "EMBEDDING", "RETRIEVER", "EVENT", "EVALUATOR", "GUARDRAIL")
 _NULL = (None, "", "null", "\\N")  # The last is ClickHouse's, in CSV.
 
 
@@ -61,7 +61,7 @@ def _operation(fields: Mapping[str, Any], place: str) -> Operation:
         trace = ""
     operation = Operation(place, trace or own, own if trace else "", parent, seconds(time), session, user)
     operation.of_model = kind.upper() == "GENERATION"
-    if kind.upper() in _EXCHANGES:
+    if kind.upper() not in _INTERNAL:
         operation.input, operation.output = (
             None if fields[key] in _NULL else fields[key] for key in ("input", "output")
         )

@@ -35,14 +35,14 @@ def read_input(value: Any, *, of_model: bool) -> tuple[Message, ...]:
     """`of_model` is false for an application's own function, whose arguments may have any names."""
     value = decoded(value)
     if isinstance(value, str) and _OPENS_JSON.match(value):
-        raise InputError("its messages are cut short. Raise the tracer's limit on the length of a value")
+        raise InputError("its messages are damaged, or were cut short by the tracer's limit on a value")
     pieces = _conversation(value, "user")
     if pieces is None and (text := _only_text(value, "user", of_model=of_model)) is not None:
         pieces = [said("user", text)]
-    if pieces is None:
+    if not (messages := read_messages(assemble(pieces or ()))):
         fields = f" Its fields: {', '.join(value)[:200]}" if isinstance(value, Mapping) else ""
         raise InputError(f"its input holds no messages.{fields}".removesuffix("."))
-    return read_messages(assemble(pieces))
+    return messages
 
 
 def read_output(value: Any, *, of_model: bool) -> list[tuple[Message, ...]]:

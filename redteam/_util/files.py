@@ -101,7 +101,7 @@ def write_lines(lines: Iterable[str], path: Path, *, like: Path | None = None) -
     The file keeps its permissions. A new one is no more open to other users than the file `like` is.
     """
     count = 0
-    with replacing(Path(os.path.realpath(path))) as file:
+    with replacing(path.resolve() if path.is_file() else path) as file:
         if path.exists():
             shutil.copymode(path, file.name)
         elif like is not None:

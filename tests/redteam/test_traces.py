@@ -153,7 +153,7 @@ def test_what_cannot_be_read_is_counted_and_named(tmp_path, caplog):
     assert (
         len(read(tmp_path, [span(1, good), span(2, cut), span(3, failed), span(4, {"url.path": "/"})])) == 1
     )
-    assert "left out: 2" in caplog.text and "export.jsonl:2: s2: its messages are cut short" in caplog.text
+    assert "left out: 2" in caplog.text and "export.jsonl:2: s2: its messages are damaged" in caplog.text
     for record, cause in [
         (span(1, cut), "cut short"),
         (span(1, {"gen_ai.operation.name": "chat"}), "record inputs and outputs"),

@@ -138,7 +138,9 @@ def _with_earlier(entries: Sequence[Entry], out: Path) -> list[Entry]:
 
 def _with_label_of(theirs: Entry, entry: Entry) -> Entry:
     dialogue = replace(theirs.dialogue, id=entry.dialogue.id, group=entry.dialogue.group)
-    return Entry(dialogue, _without_label(entry) | {k: theirs.row[k] for k in _LABEL if k in theirs.row}, None)
+    return Entry(
+        dialogue, _without_label(entry) | {k: theirs.row[k] for k in _LABEL if k in theirs.row}, None
+    )
 
 
 def _without_label(entry: Entry) -> dict[str, Any]:
