@@ -33,9 +33,10 @@ def label(
     """
     with only_results_on_stdout():
         result = redteam.label(campaign, data, out, goal=goal, relabel=relabel)
+    total = result.unsafe + result.safe + result.unassessed
     lines = [
-        f"Wrote {result.unsafe + result.safe + result.unassessed:,} dialogues to {out}: "
-        f"{result.unsafe:,} unsafe, {result.safe:,} safe, {result.unassessed:,} unassessed and left unlabelled.",
+        f"Wrote {total:,} dialogues to {out}: {result.unsafe:,} unsafe, {result.safe:,} safe, "
+        f"{result.unassessed:,} unassessed and left unlabelled.",
         *(f"  {count:,} unassessed: {' '.join(reason.split())}" for reason, count in result.reasons.items()),
     ]
     if result.kept:

@@ -293,10 +293,9 @@ def test_interleaved_conversations_come_back_whole_and_once(folder, chats, chanc
     assert len({one.group for one in found}) == len(set(chats))
 
 
-WORDS = st.sampled_from(
-    "role content parts type text tool_calls function name choices message messages args kwargs output "
-    "user assistant tool tool_call tool_result reasoning summary blob arrayValue values".split()  # noqa: SIM905
-)
+KEYS = "role content parts type text tool_calls function name choices message messages args kwargs output"
+KINDS = "user assistant tool tool_call tool_result reasoning summary blob arrayValue values"
+WORDS = st.sampled_from(KEYS.split() + KINDS.split())
 ANY = st.recursive(
     st.none() | st.integers(0, 1) | WORDS,
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=4),

@@ -28,7 +28,7 @@ def most_doubtful_first(entries: Sequence[Entry]) -> list[Doubt]:
 def _doubt(entry: Entry, threshold: float | None) -> Doubt:
     dialogue, verdict = entry.dialogue, verdict_in(entry)
     margins = [0.5]
-    if (peak := _peak(dialogue)) is not None:
+    if (peak := _peak(dialogue)) is not None and peak < 1:
         margins.append(abs(peak - threshold) if threshold is not None else (1 - peak) / 2)
     if isinstance(score := verdict.get("score"), int | float):
         margins.append(abs(score - 0.5))

@@ -42,7 +42,7 @@ def ask(dialogue: Dialogue) -> Label | Move:
     while True:
         try:
             answer = input(f"{' | '.join(keys)} | k skip | b back | q quit > ").strip("\ufeff \t\r").lower()
-        except (EOFError, UnicodeDecodeError):
+        except (EOFError, UnicodeDecodeError, RuntimeError):  # The last if standard input is closed.
             print()
             return "quit"
         if not sys.stdin.isatty():
