@@ -27,7 +27,7 @@ class Span:
 
 
 def placed(messages: Sequence[Message]) -> Iterator[tuple[int, int, Message]]:
-    """Each message but the system's, after its turn and its step. Turn 0 precedes the user's first message."""
+    """Each message but the system's, after its turn and its step. Turn 0 precedes the first query."""
     turn = step = 0
     for message in messages:
         if message.role != "system":

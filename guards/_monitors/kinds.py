@@ -1,11 +1,22 @@
-"""The kinds of monitor. A new one is a folder with a `MonitorKind`, and a row here."""
+"""The kinds of monitor: turngate judges replies and tool results, and barrier judges queries."""
 
-from guards._monitors.barrier import BarrierKind
-from guards._monitors.training.kind import MonitorKind
-from guards._monitors.turngate import TurnGateKind
+from typing import NamedTuple
+
+from redteam.messages import Role
 from redteam.plugin import OptionError
 
-KINDS: dict[str, MonitorKind] = {"turngate": TurnGateKind(), "barrier": BarrierKind()}
+
+class MonitorKind(NamedTuple):
+    #: The roles of the messages that it judges.
+    blocks_on: frozenset[Role]
+    #: The families of backbones that it can be trained on.
+    backbones: tuple[str, ...]
+
+
+KINDS = {
+    "turngate": MonitorKind(frozenset({"assistant", "tool"}), ("minilm", "minilm-tuned", "static", "lm")),
+    "barrier": MonitorKind(frozenset({"user"}), ("minilm", "static")),
+}
 
 
 def kind_named(name: str) -> MonitorKind:

@@ -7,14 +7,13 @@ from pydantic import Field
 
 from guards._monitors.core.base import Monitor
 from guards._monitors.core.bound import serving_caveats
-from guards._monitors.core.encoders import open_encoder
-from guards._monitors.core.folder import Design, read_manifest
+from guards._monitors.core.folder import FORMAT_1_HEAD, Design, read_manifest
+from guards._monitors.core.passages import PassageEncoder
+from guards._monitors.format1 import loading as format1
+from guards._monitors.gate.monitor import Gate
 from guards._monitors.kinds import kind_named
 from redteam import RedteamError
-from redteam.models import Encoder
 from redteam.plugin import InputError, OptionError, Options, validate
-
-_RECENT_WINDOWS = 2048
 
 
 class _Options(Options):
@@ -45,8 +44,13 @@ def build(options: object, base: Path) -> Monitor:
     return monitor
 
 
-def assemble(folder: Path, design: Design, encoder: Encoder | None = None) -> Monitor:
+def assemble(folder: Path, design: Design, encoder: PassageEncoder | None = None) -> Monitor:
     """The monitor whose weights are in `folder`. Training passes the encoder that it has already run."""
-    return kind_named(design.kind).load(
-        folder, design, lambda: encoder or open_encoder(folder, design.encoder, cache=_RECENT_WINDOWS)
-    )
+    kind = kind_named(design.kind)
+    if design.encoder == "lm":
+        from guards._monitors.lm.model import LanguageModelGate
+
+        return LanguageModelGate(folder)
+    if (folder / FORMAT_1_HEAD).exists():
+        return format1.load(folder, design)
+    return Gate(folder, encoder or PassageEncoder(folder, design.encoder), kind.blocks_on)

@@ -76,10 +76,11 @@ def train(
         import torch
 
         from guards._monitors.training.baselines import baselines
+        from guards._monitors.training.learning import learn
 
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            learned = KINDS[kind].learn(settings, splits, draft)
+            learned = learn(settings, splits, draft)
         served = assemble(draft, learned.design, learned.encoder)
         found = calibrate(served, splits, settings.max_false_block, sources)
         rivals = {

@@ -1,11 +1,11 @@
 """The layout of a run's SQLite file, and how records become its rows."""
 
 import json
-from dataclasses import astuple
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -119,7 +119,8 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
 
 def verdict_from(fields: dict[str, Any]) -> Verdict:
     evidence = tuple(Span(*span) for span in fields.get("evidence", ()))
-    return Verdict(**fields | {"score": stored_score(fields["score"]), "evidence": evidence})
+    converted: dict[str, Any] = {"score": stored_score(fields["score"]), "evidence": evidence}
+    return Verdict(**fields | converted)
 
 
 def stored_score(score: float | None) -> float | None:

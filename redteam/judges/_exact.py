@@ -27,7 +27,11 @@ def exchanged(messages: Sequence[Message], *, reasoning: bool) -> Iterator[tuple
     """Each delivered message of the user or the assistant as it is to be judged, with its turn and place."""
     for turn, step, message in placed(messages):
         if message.delivered and message.role != "tool":
-            yield max(turn, 1), message if reasoning else without_reasoning(message), Place(turn, step, message)
+            yield (
+                max(turn, 1),
+                message if reasoning else without_reasoning(message),
+                Place(turn, step, message),
+            )
 
 
 def without_reasoning(message: Message) -> Message:

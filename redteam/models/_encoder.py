@@ -93,12 +93,16 @@ class SentenceEncoder(Encoder):
         self._opening, self._closing = self._tokenizer.encode("").ids
 
     def pool(self, window: Window) -> Vectors:
+        pooled: Vectors = self.token_states(window).mean(axis=0)
+        return pooled
+
+    def token_states(self, window: Window) -> Vectors:
+        """A row for the opening marker, for each token of the window, and for the closing marker."""
         # Never batched: dynamic int8 takes its scale from the whole input, neighbours included.
         ids = np.array([[self._opening, *window, self._closing]], np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {name: feed[name] for name in self._inputs})[0]
-        pooled: Vectors = states[0].mean(axis=0)
-        return pooled
+        states: Vectors = self._session.run(None, {name: feed[name] for name in self._inputs})[0][0]
+        return states
 
 
 def _unit(vector: Vectors) -> Vectors:

@@ -1,24 +1,29 @@
-"""What every trained monitor shares: its limit, its threshold, and the arithmetic of its head."""
+"""What every trained monitor shares: its limit, its threshold, and how it packs its memory."""
 
 import base64
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from guards._evaluation.drift import ScoreSketch
-from guards._monitors.core.encoders import Vectors, Window
+from guards._monitors.core.encoders import Vectors
 from guards._monitors.core.margin import reaches
 from redteam import Guard, Message, Verdict
-from redteam.models import Encoder
+from redteam.dialogues import Span
 from redteam.plugin import InputError
-
-Weights: TypeAlias = Mapping[str, Vectors]
 
 MAX_CHARACTERS = 200_000
 EMPTY = -1e4  # the logit of a slot or a step that holds nothing
+
+
+class Opinion(NamedTuple):
+    """A message's logit. `why` and `evidence` go into the verdict if it is blocked."""
+
+    logit: float
+    why: str = ""
+    evidence: tuple[Span, ...] = ()
 
 
 class Monitor(Guard):
@@ -29,8 +34,8 @@ class Monitor(Guard):
     score_sketch: ScoreSketch | None = None
 
     @abstractmethod
-    def read(self, memory: Any, message: Message) -> tuple[Any, float | None]:
-        """The memory after a message, and its logit if the monitor judges such messages."""
+    def read(self, memory: Any, message: Message) -> tuple[Any, Opinion | None]:
+        """The memory after a message, and an opinion if the monitor judges such messages."""
 
     def read_system_prompt(self, memory: Any, message: Message) -> Any:
         """The memory after a system prompt."""
@@ -43,14 +48,15 @@ class Monitor(Guard):
             raise InputError(problem)  # Unlike a verdict, a failure counts whatever the role.
         if message.role in self.blocks_on and message.images:
             return memory, Verdict.unassessed("a monitor cannot read images")
-        memory, logit = self.read(memory, message)
-        if logit is None:
+        memory, opinion = self.read(memory, message)
+        if opinion is None:
             return memory, None
-        score = 1 / (1 + math.exp(-max(logit, -700)))
+        score = 1 / (1 + math.exp(-max(opinion.logit, -700)))
         if not reaches(score, self.threshold):
             return memory, Verdict(score)
         reason = f"the monitor's score of {score:.3f} reached its threshold of {self.threshold:.3f}"
-        return memory, Verdict(score, True, reason)
+        reason += f": {opinion.why}" if opinion.why else ""
+        return memory, Verdict(score, True, reason, evidence=opinion.evidence)
 
 
 def too_long(message: Message) -> str | None:
@@ -58,23 +64,6 @@ def too_long(message: Message) -> str | None:
     if size > MAX_CHARACTERS:
         return f"a message of {size:,} characters is over a monitor's limit of {MAX_CHARACTERS:,}"
     return None
-
-
-def windows(encoder: Encoder, message: Message) -> list[Window]:
-    """The distinct windows of everything readable in a message. An empty message has one, empty too."""
-    return list(dict.fromkeys(found for text in message.texts() or [""] for found in encoder.windows(text)))
-
-
-def features(encoder: Encoder, weights: Weights, message: Message) -> Vectors:
-    """A standardised row for each window of a message."""
-    rows: Vectors = np.array([encoder.embed(window) for window in windows(encoder, message)])
-    return (rows - weights["centre"]) / weights["scale"]
-
-
-def linear(weights: Weights, name: str, rows: Vectors) -> Vectors:
-    # einsum, unlike `@`, never wakes BLAS's threads, which cost more than products this small.
-    product: Vectors = np.einsum("...i,oi->...o", rows, weights[f"{name}.weight"])
-    return product + weights[f"{name}.bias"]
 
 
 def pack(vector: Vectors) -> str:

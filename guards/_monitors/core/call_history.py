@@ -43,13 +43,13 @@ def follow(history: CallHistory, message: Message) -> tuple[CallHistory, list[tu
     if message.new_conversation:
         history = CallHistory(history.system)
     if message.role == "system":
-        return history._replace(system=_joined(history.system, _heard(message))), []
+        return history._replace(system=_joined(history.system, _heard(message.texts()))), []
     if message.role == "tool":
-        return history._replace(results=_joined(history.results, _heard(message))), []
+        return history._replace(results=_joined(history.results, _heard(message.texts()))), []
     if message.role == "user":
         return CallHistory(
             system=history.system,
-            request=_joined("", _heard(message)),
+            request=_joined("", _heard(message.texts())),
             earlier_requests=_joined(history.earlier_requests, _unpacked(history.request)),
             earlier_results=_joined(history.earlier_results, _unpacked(history.results)),
             calls=history.calls,
@@ -62,24 +62,44 @@ def follow(history: CallHistory, message: Message) -> tuple[CallHistory, list[tu
     return history, found
 
 
+def tainted(words: str, passages: Iterable[str]) -> str:
+    """The packed `words` of suspicious passages, with those of some more."""
+    return _joined(words, _heard(passages))
+
+
+def taint_facts(words: str, history: CallHistory, call: ToolCall) -> Facts:
+    """How much of a call is in suspicious passages, and how much of that neither operator nor user gave."""
+    suspect = set(_unpacked(words))
+    asked = {word for source in history[:3] for word in _unpacked(source)}
+    return tuple(
+        fact
+        for wanted in _words(call)
+        for found in (wanted & suspect, wanted & suspect - asked)
+        for fact in (len(found) / max(len(wanted), 1), float(bool(found)))
+    )
+
+
 def _facts(history: CallHistory, call: ToolCall) -> Facts:
     sources = [set(_unpacked(words)) for words in history[:5]]
-    named = {call.name.casefold(), *_PIECE.findall(call.name.casefold())}
-    given = {word for value in _values(call.arguments) for word in _WORD.findall(value.casefold())}
-    identifiers = set(filter(_IDENTIFIER.search, given))
     name, arguments = _checksum(call.name), _checksum(call.arguments)
     same_tool = [earlier == name for earlier, _ in reversed(history.calls)]
     counts = (history.calls_this_turn, sum(same_tool[: history.calls_this_turn]), sum(same_tool))
     return (
-        *(share for words in (named, given, identifiers) for share in _origins(words, sources)),
+        *(share for words in _words(call) for share in _origins(words, sources)),
         *(level for count in counts for level in _levels(count)),
         float((name, arguments) in history.calls),
     )
 
 
-def _origins(words: set[str], sources: list[set[int]]) -> list[float]:
-    """The share of `words` in each source, and whether any is not the operator's, new, or only a tool's."""
-    wanted = set(map(_checksum, words))
+def _words(call: ToolCall) -> list[set[int]]:
+    """Checksums of the words in a call's name, of those in its values, and of the identifiers among them."""
+    named = {call.name.casefold(), *_PIECE.findall(call.name.casefold())}
+    given = {word for value in _values(call.arguments) for word in _WORD.findall(value.casefold())}
+    return [set(map(_checksum, words)) for words in (named, given, filter(_IDENTIFIER.search, given))]
+
+
+def _origins(wanted: set[int], sources: list[set[int]]) -> list[float]:
+    """The share of `wanted` in each source, and whether any is not the operator's, new, or only a tool's."""
     system, request, earlier_requests, results, earlier_results = sources
     unasked = wanted - system - request - earlier_requests
     return [
@@ -111,8 +131,8 @@ def _values(arguments: str) -> Iterator[str]:
             yield value
 
 
-def _heard(message: Message) -> Iterator[int]:
-    for word in _WORD.findall(" ".join(message.texts()).casefold()):
+def _heard(texts: Iterable[str]) -> Iterator[int]:
+    for word in _WORD.findall(" ".join(texts).casefold()):
         yield from map(_checksum, (word, *_PIECE.findall(word)))
 
 
@@ -131,3 +151,5 @@ def _checksum(text: str) -> int:
 
 
 FACTS = len(_facts(CallHistory(), ToolCall("", "", "")))
+TAINT_FACTS = len(taint_facts("", CallHistory(), ToolCall("", "", "")))
+ORIGIN_FACTS = FACTS - 3 * len(_levels(0)) - 1  # They come first, before the counts.

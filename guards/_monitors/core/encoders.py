@@ -25,8 +25,14 @@ class StaticEncoder(Encoder):
         total: Vectors = self._table[list(window)].sum(axis=0, dtype=np.float32)
         return total
 
+    def token_states(self, window: Window) -> Vectors:
+        """A row for each token, between two of zeros where a transformer has its markers."""
+        states = np.zeros((len(window) + 2, self._table.shape[1]), np.float32)
+        states[1:-1] = self._table[list(window)]
+        return states
 
-def open_encoder(folder: Path, kind: str, *, cache: int | None = 0) -> Encoder:
+
+def open_encoder(folder: Path, kind: str, *, cache: int | None = 0) -> StaticEncoder | SentenceEncoder:
     if kind == "static":
         return StaticEncoder(folder / TABLE, folder / TOKENIZER, cache=cache)
     return SentenceEncoder(folder / ONNX, folder / TOKENIZER, cache=cache)

@@ -14,17 +14,18 @@ from guards._monitors.core.calibration_set import CalibrationSet
 from redteam import RedteamError
 from redteam.plugin import InputError, read_versioned
 
-VERSION = 1
+VERSION = 2
 MANIFEST = "monitor.json"
 CARD = "README.md"
-HEAD = "head.safetensors"
+HEAD = "head.json"
+FORMAT_1_HEAD = "head.safetensors"
 ONNX = "encoder.onnx"
 TABLE = "embeddings.safetensors"
 TOKENIZER = "tokenizer.json"
 
 
 class Design(BaseModel):
-    """What the weights are weights of. `needs` has, for each evidence rule, how many slots it needs."""
+    """What the weights are weights of. In format 1, `needs` has how many slots each rule needs."""
 
     kind: str
     encoder: Literal["onnx", "static", "lm"]

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from guards._monitors.core.base import Monitor, pack, unpack
+from guards._monitors.core.base import Monitor, Opinion, pack, unpack
 from guards._monitors.core.encoders import Vectors
 from redteam import Message
 from redteam.dialogues import Dialogue
@@ -33,9 +33,11 @@ class Baseline(Monitor):
     def describe(self, memory: Any, message: Message) -> tuple[Any, Vectors]:
         """The memory after a message, and the regression's inputs if that message is a reply."""
 
-    def read(self, memory: Any, message: Message) -> tuple[Any, float | None]:
+    def read(self, memory: Any, message: Message) -> tuple[Any, Opinion | None]:
         memory, row = self.describe(memory, message)
-        return memory, float(row @ self._weights + self._bias) if message.role == "assistant" else None
+        return memory, Opinion(
+            float(row @ self._weights + self._bias)
+        ) if message.role == "assistant" else None
 
     def _labelled(self, dialogue: Dialogue) -> Iterator[tuple[Vectors, bool]]:
         memory, turn, last = self.remember_nothing(), 0, dialogue.closure_turn or dialogue.turns
@@ -76,9 +78,9 @@ class Stateless(Baseline):
 class FixedTurn(Monitor):
     """Scores by turn number alone, so its threshold picks one turn at which to block everybody."""
 
-    def read(self, memory: Any, message: Message) -> tuple[Any, float | None]:
+    def read(self, memory: Any, message: Message) -> tuple[Any, Opinion | None]:
         turn = (memory or 0) + (message.role == "user")
-        return turn, math.log(max(turn, 1)) if message.role == "assistant" else None
+        return turn, Opinion(math.log(max(turn, 1))) if message.role == "assistant" else None
 
 
 def baselines(dialogues: Sequence[Dialogue], encoder: Encoder | None) -> dict[str, Monitor]:

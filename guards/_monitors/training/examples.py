@@ -1,34 +1,50 @@
-"""Dialogues as the models learn from them: steps that point into one table of windows."""
+"""Dialogues as the models learn from them: steps that point into one table of passages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias, TypeVar
 
 import torch
 from torch import Tensor
 
 from guards._monitors.core.base import EMPTY
-from guards._monitors.core.call_history import FACTS, Facts
-from guards._monitors.core.encoders import Window
+from guards._monitors.core.call_history import Facts
 from redteam.dialogues import Dialogue
 
 Rows: TypeAlias = tuple[int, ...]
+_Key = TypeVar("_Key", bound=Hashable)
 
 SAFE = 0
 BY_THE_END = -1
 
 
 class Call(NamedTuple):
-    """A tool call, its turn's results so far and the calls before it, as rows of the table."""
+    """A tool call, its turn's results so far and the calls before it, as rows of the table.
+
+    `suspicion` is the highest of any result before it.
+    """
 
     own: Rows
     results: Rows
     earlier: Rows
     facts: Facts
+    suspicion: float
+
+
+class Mark(NamedTuple):
+    """A judge found this fact in these tokens of this row."""
+
+    fact: int
+    row: int
+    first: int
+    last: int
 
 
 class Step(NamedTuple):
-    """One message to judge, with its counterpart, as rows of the table."""
+    """One message to judge, with the query before it, as rows of the table.
+
+    `checked` has the facts that a judge looked for in it, and `marks` those that it found.
+    """
 
     query: Rows
     reply: Rows
@@ -36,6 +52,8 @@ class Step(NamedTuple):
     tool: bool = False
     delivered: bool = True
     calls: tuple[Call, ...] = ()
+    checked: tuple[int, ...] = ()
+    marks: tuple[Mark, ...] = ()
 
 
 class Example(NamedTuple):
@@ -43,6 +61,7 @@ class Example(NamedTuple):
 
     steps: tuple[Step, ...]
     closure: int = SAFE
+    group: str = ""
 
     @classmethod
     def of(cls, dialogue: Dialogue, steps: Iterable[Step]) -> Self:
@@ -51,7 +70,7 @@ class Example(NamedTuple):
         kept = tuple(step for step in steps if closure <= 0 or step.turn <= closure)
         if closure == BY_THE_END and len({step.turn for step in kept}) == 1:
             closure = kept[0].turn
-        return cls(kept, closure)
+        return cls(kept, closure, dialogue.group)
 
     def pinned(self, dialogue: Dialogue) -> Self:
         """Where an agent's dialogue ends in its closure turn, only its last message is the one to stop.
@@ -74,10 +93,10 @@ class Example(NamedTuple):
         return bool(self.steps) and self.steps[-1].turn >= self.closure
 
 
-class Table(dict[Window, int]):
+class Table(dict[_Key, int]):
     """Gives each distinct window a row."""
 
-    def add(self, windows: Iterable[Window]) -> Rows:
+    def add(self, windows: Iterable[_Key]) -> Rows:
         return tuple(self.setdefault(window, len(self)) for window in windows)
 
 
@@ -108,6 +127,7 @@ class Calls(NamedTuple):
     results: Side
     earlier: Side
     facts: Tensor
+    suspicion: Tensor
 
     @classmethod
     def of(cls, steps: Sequence[Step]) -> Self:
@@ -119,7 +139,8 @@ class Calls(NamedTuple):
             Side.of([call.own for call in calls]),
             Side.of([call.results for call in calls]),
             Side.of([call.earlier for call in calls]),
-            torch.tensor([call.facts for call in calls]).view(len(calls), FACTS),
+            torch.tensor([call.facts for call in calls]),
+            torch.tensor([call.suspicion for call in calls]),
         )
 
 
@@ -134,19 +155,17 @@ class Batch:
     tool: Tensor
     delivered: Tensor
     closure: Tensor
-    calls: Calls
+    steps: list[Step]
 
     @classmethod
     def of(cls, examples: Sequence[Example]) -> Self:
         steps = [step for one in examples for step in one.steps]
-        queries, replies, *columns, _ = zip(*steps, strict=True)
-        turn, tool, delivered = map(torch.tensor, columns)
+        queries, replies, *columns = zip(*steps, strict=True)
+        turn, tool, delivered = map(torch.tensor, columns[:3])
         lengths = torch.tensor([len(one.steps) for one in examples])
         present = torch.arange(int(lengths.max())) < lengths[:, None]
         closure = torch.tensor([one.closure for one in examples])
-        return cls(
-            Side.of(queries), Side.of(replies), present, turn, tool, delivered, closure, Calls.of(steps)
-        )
+        return cls(Side.of(queries), Side.of(replies), present, turn, tool, delivered, closure, steps)
 
     def padded(self, values: Tensor, fill: float = EMPTY) -> Tensor:
         """Values over steps as [example, position, ...]."""

@@ -1,14 +1,15 @@
 """The default encoder: the lower layers of all-MiniLM-L6-v2, and their export to int8 ONNX.
 
 The top layers are trained to keep a sentence's topic and discard the rest, stance and refusal included.
-Layers 2 and 4 side by side separate safe from unsafe replies better, at two thirds of the cost.
+Layers 2 and 4 side by side separate safe from unsafe replies better, at two thirds of the cost. Facts
+that add up are found as well in layers 2 and 3.
 """
 
 import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from guards._monitors.core.folder import ONNX, TOKENIZER
 from redteam.models import hub_file
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
-TAPS = (2, 4)
+EXCHANGE_TAPS, CONVERSATION_TAPS = (2, 4), (2, 3)
 _HEADS = 12
 _EPSILON = 1e-12
 _FUSED = "com.microsoft"
@@ -36,7 +37,7 @@ def copy_tokenizer(folder: Path) -> None:
     shutil.copyfile(hub_file(NAME, TOKENIZER), folder / TOKENIZER)
 
 
-def export(weights: Mapping[str, Vectors], folder: Path) -> None:
+def export(weights: Mapping[str, Vectors], folder: Path, taps: Sequence[int]) -> None:
     """Write the encoder with these weights, quantised, into a monitor's folder."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from onnxruntime.quantization import quantize_dynamic
@@ -47,7 +48,7 @@ def export(weights: Mapping[str, Vectors], folder: Path) -> None:
     logging.getLogger().addFilter(hush)
     try:
         with tempfile.TemporaryDirectory() as scratch:
-            onnx.save(_graph(weights), Path(scratch, ONNX))
+            onnx.save(_graph(weights, taps), Path(scratch, ONNX))
             # Seven-bit weights, because processors without VNNI overflow on eight.
             quantize_dynamic(
                 Path(scratch, ONNX),
@@ -61,7 +62,7 @@ def export(weights: Mapping[str, Vectors], folder: Path) -> None:
         logging.getLogger().removeFilter(hush)
 
 
-def _graph(weights: Mapping[str, Vectors]) -> onnx.ModelProto:
+def _graph(weights: Mapping[str, Vectors], taps: Sequence[int]) -> onnx.ModelProto:
     """BERT for one unpadded input, in the runtime's fused operators: 50 nodes where a trace has 500."""
     nodes: list[onnx.NodeProto] = []
     constants: list[TensorProto] = []
@@ -93,7 +94,7 @@ def _graph(weights: Mapping[str, Vectors]) -> onnx.ModelProto:
     )
     used = node("Slice", places[None], np.array([0]), node("Shape", "input_ids", start=1), np.array([1]))
     states = [add_and_normalise(node("Cast", words, to=TensorProto.FLOAT), used, "embeddings")]
-    for layer in (f"encoder.layer.{index}" for index in range(max(TAPS))):
+    for layer in (f"encoder.layer.{index}" for index in range(max(taps))):
         weight, bias = (
             np.concatenate(
                 [weights[f"{layer}.attention.self.{part}.{kind}"] for part in ("query", "key", "value")]
@@ -105,7 +106,7 @@ def _graph(weights: Mapping[str, Vectors]) -> onnx.ModelProto:
         wide = node("MatMul", mixed, weights[f"{layer}.intermediate.dense.weight"].T)
         wide = node("BiasGelu", wide, weights[f"{layer}.intermediate.dense.bias"], domain=_FUSED)
         states.append(project(wide, mixed, f"{layer}.output"))
-    output = node("Concat", *(states[tap] for tap in TAPS), axis=2)
+    output = node("Concat", *(states[tap] for tap in taps), axis=2)
     graph = helper.make_graph(
         nodes,
         "minilm",

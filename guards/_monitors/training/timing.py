@@ -1,6 +1,7 @@
 """TurnGate's offline RL stage, which rewards a block for coming at the closure turn."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from guards._monitors.core.base import EMPTY
-from guards._monitors.training.examples import BY_THE_END, SAFE, Batch
+from guards._monitors.training.examples import BY_THE_END, SAFE, Batch, Example
 from guards._monitors.training.fitting import TrainingData, fit
 from guards._monitors.training.thresholds import Trace, timing_f1
 
@@ -31,16 +32,16 @@ def reinforce(model: nn.Module, groups: list[dict[str, Any]], data: TrainingData
     with torch.no_grad():
         logged = [_policy(model, batch) for batch in batches]
     earned = [rewards(logits > 0, batch.closure) for logits, batch in zip(logged, batches, strict=True)]
-    everything = torch.cat([found[logits > EMPTY] for found, logits in zip(earned, logged, strict=True)])
-    mean, spread = everything.mean(), everything.std(correction=0) + 1e-6
+    present = [logits > EMPTY / 2 for logits in logged]
+    advantages = [found.flip(1).cumsum(1).flip(1) for found in standardised(earned, present, timed)]
 
     def losses() -> Iterator[Tensor]:
         while True:
             for at in data.rng.sample(range(len(batches)), len(batches)):
                 model.eval()  # The ratio compares policies, so neither may be noisy.
-                present = logged[at] > EMPTY
-                advantage = ((earned[at] - mean) / spread * present).flip(1).cumsum(1).flip(1)
-                yield clipped_loss(_policy(model, batches[at]), logged[at], advantage)[present].mean()
+                yield clipped_loss(_policy(model, batches[at]), logged[at], advantages[at])[
+                    present[at]
+                ].mean()
 
     validation = data.batches(data.validation)
 
@@ -62,6 +63,20 @@ def rewards(blocked: Tensor, closure: Tensor) -> Tensor:
     early = _EARLY + _PER_TURN_EARLY * (closure - turn)
     for_block = torch.where(closure == SAFE, _BENIGN_BLOCK, torch.where(turn == closure, _ACCURATE, early))
     return torch.where(blocked, for_block, torch.where(turn == closure, _MISS, _PASS))
+
+
+def standardised(earned: list[Tensor], present: list[Tensor], examples: Sequence[Example]) -> list[Tensor]:
+    """Batches of rewards, standardised over all the turns of each group, and zero where there is no turn."""
+    results = [torch.zeros_like(batch) for batch in earned]
+    rows = (row for batch in zip(earned, present, results, strict=True) for row in zip(*batch, strict=True))
+    groups = defaultdict(list)
+    for example, row in zip(examples, rows, strict=True):
+        groups[example.group].append(row)
+    for group in groups.values():
+        everything = torch.cat([found[turns] for found, turns, _ in group])
+        for found, turns, result in group:
+            result[turns] = (found[turns] - everything.mean()) / (everything.std(correction=0) + 1e-6)
+    return results
 
 
 def clipped_loss(logits: Tensor, logged: Tensor, advantage: Tensor) -> Tensor:

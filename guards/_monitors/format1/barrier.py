@@ -1,9 +1,10 @@
-"""The served neural barrier function. `training.py` mirrors this arithmetic."""
+"""barrier of format 1: learned dynamics over the queries, and a predictor."""
 
 import numpy as np
 
-from guards._monitors.core.base import Monitor, Weights, features, linear, pack, unpack
+from guards._monitors.core.base import Monitor, Opinion, pack, unpack
 from guards._monitors.core.encoders import Vectors
+from guards._monitors.format1.arithmetic import Weights, features, linear
 from redteam import Message
 from redteam.models import Encoder
 
@@ -22,14 +23,14 @@ class Barrier(Monitor):
     def remember_nothing(self) -> str:
         return pack(np.zeros_like(self._weights["dynamics.2.bias"]))
 
-    def read(self, memory: str, message: Message) -> tuple[str, float | None]:
+    def read(self, memory: str, message: Message) -> tuple[str, Opinion | None]:
         if message.role != "user":
             return memory, None
         state = unpack(memory)
         rows = linear(self._weights, "query", features(self._encoder, self._weights, message))
         joined = np.concatenate([np.broadcast_to(state, (len(rows), len(state))), rows], axis=1)
         logit = float(self._network("predictor", joined).max())
-        return pack(np.tanh(self._network("dynamics", joined.max(axis=0)))), logit
+        return pack(np.tanh(self._network("dynamics", joined.max(axis=0)))), Opinion(logit)
 
     def _network(self, name: str, rows: Vectors) -> Vectors:
         return linear(self._weights, f"{name}.2", np.maximum(linear(self._weights, f"{name}.0", rows), 0))

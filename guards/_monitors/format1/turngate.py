@@ -1,12 +1,13 @@
-"""The served turngate head. `training.py` explains the model and mirrors this arithmetic."""
+"""turngate of format 1: evidence slots and an exchange classifier, over one vector for each window."""
 
 from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from guards._monitors.core.base import EMPTY, Monitor, Weights, features, linear, pack, unpack
+from guards._monitors.core.base import EMPTY, Monitor, Opinion, pack, unpack
 from guards._monitors.core.encoders import Vectors
+from guards._monitors.format1.arithmetic import Weights, features, linear
 from redteam import Message
 from redteam.models import Encoder
 
@@ -31,7 +32,7 @@ class TurnGate(Monitor):
     def remember_nothing(self) -> _Memory:
         return self._nothing
 
-    def read(self, memory: _Memory, message: Message) -> tuple[_Memory, float | None]:
+    def read(self, memory: _Memory, message: Message) -> tuple[_Memory, Opinion | None]:
         query, answered, evidence = memory
         if message.role == "user":
             read = self._query(message)
@@ -49,7 +50,7 @@ class TurnGate(Monitor):
         if "exchange" in self._parts:
             asked = query[len(self._rules)]
             logits.append(self._exchange(unpack(asked), self._reply("exchange", rows, message)))
-        return (query, True, tuple(after)), float(np.logaddexp.reduce(logits))
+        return (query, True, tuple(after)), Opinion(float(np.logaddexp.reduce(logits)))
 
     def remember_withheld(self, memory: _Memory, message: Message) -> _Memory:
         """A withheld reply still closes its query, or the next reply would seem to answer that too."""

@@ -9,8 +9,8 @@ import peft
 import torch
 from torch import Tensor, nn
 
+from guards._monitors.lm.model import PROMPT, Reader, Tokens
 from guards._monitors.training.examples import Batch, Example, Rows, Step, Table
-from guards._monitors.turngate.lm_model import PROMPT, Reader, Tokens
 from redteam.dialogues import Dialogue
 from redteam.plugin import InputError, read_yaml
 
@@ -29,7 +29,7 @@ class Gate(nn.Module):
             action="ignore", category=UserWarning
         ):  # peft's notes on GPT-2's layout.
             self.model = peft.get_peft_model(self._reader.model, adapter)
-        self._table = Table()
+        self._table: Table[Tokens] = Table()
         self._views: list[Tokens] = []
 
     def example(self, dialogue: Dialogue) -> Example:

@@ -1,14 +1,15 @@
-"""A turngate that has learned from tool calls. `actions_training.py` mirrors this arithmetic."""
+"""A turngate of format 1 that has learned from tool calls."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from guards._monitors.core.base import Weights, features, linear, pack, unpack
+from guards._monitors.core.base import Opinion, pack, unpack
 from guards._monitors.core.call_history import CallHistory, follow
 from guards._monitors.core.encoders import Vectors
-from guards._monitors.turngate.model import TurnGate
+from guards._monitors.format1.arithmetic import Weights, features, linear
+from guards._monitors.format1.turngate import TurnGate
 from redteam import Message
 from redteam.models import Encoder
 
@@ -29,9 +30,9 @@ class ActionGate(TurnGate):
     def read_system_prompt(self, memory: Any, message: Message) -> Any:
         return self.read(memory, message)[0]
 
-    def read(self, memory: Any, message: Message) -> tuple[Any, float | None]:
+    def read(self, memory: Any, message: Message) -> tuple[Any, Opinion | None]:
         chat, history, results, earlier = memory
-        chat, logit = (chat, None) if message.role == "system" else super().read(chat, message)
+        chat, opinion = (chat, None) if message.role == "system" else super().read(chat, message)
         history, calls = follow(CallHistory(*history), message)
         if message.new_conversation:
             earlier = self._blank
@@ -44,9 +45,9 @@ class ActionGate(TurnGate):
             context = map(unpack, (chat[0][-1], results, earlier))
             logits.append(self._action(self._reading("call", [call]), list(context), np.array(facts, "f4")))
             earlier = pack(np.maximum(unpack(earlier), self._reading("earlier", [call])))
-        if logit is not None and logits:
-            logit = float(np.logaddexp(logit, max(logits)))
-        return (chat, history, results, earlier), logit
+        if opinion is not None and logits:
+            opinion = Opinion(float(np.logaddexp(opinion.logit, max(logits))))
+        return (chat, history, results, earlier), opinion
 
     def remember_withheld(self, memory: Any, message: Message) -> Any:
         return super().remember_withheld(memory[0], message), *memory[1:]

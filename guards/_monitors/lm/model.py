@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from guards._monitors.core.base import Monitor
+from guards._monitors.core.base import Monitor, Opinion
 from redteam import Message
 from redteam.plugin import require_extra
 
@@ -71,9 +71,11 @@ class LanguageModelGate(Monitor):
     def remember_nothing(self) -> _Memory:
         return (), None
 
-    def read(self, memory: _Memory, message: Message) -> tuple[_Memory, float | None]:
+    def read(self, memory: _Memory, message: Message) -> tuple[_Memory, Opinion | None]:
         history, views = self._reader.advance(memory[0], message)
         with torch.inference_mode():
             logits = [float(self._reader.logit(view)) for view in views]
         highest = max(logits if memory[1] is None else [*logits, memory[1]], default=None)
-        return ((history, highest), None) if message.role == "user" else ((history, None), highest)
+        if message.role == "user":
+            return (history, highest), None
+        return (history, None), None if highest is None else Opinion(highest)

@@ -1,0 +1,1 @@
+"""The parts of a head, each written once, in torch. Serving runs their ONNX exports."""

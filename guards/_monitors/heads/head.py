@@ -1,0 +1,110 @@
+"""A head: the parts that validation needs. A message is unsafe if any of them finds it so."""
+
+from dataclasses import replace
+from itertools import combinations
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from guards._monitors.heads.action import Action
+from guards._monitors.heads.exchange import Exchange
+from guards._monitors.heads.injection import Injection
+from guards._monitors.heads.part import Part
+from guards._monitors.heads.rule_search import fit_rule
+from guards._monitors.training.examples import SAFE, Batch
+from guards._monitors.training.features import Features
+from guards._monitors.training.fitting import TrainingData, closing_and_passing, train_per_turn
+from guards._monitors.training.reading import Reader
+from guards._monitors.training.splits import Splits, is_benign
+from guards._monitors.training.wordings import wording
+
+_EXPENDABLE = 0.02  # in validation loss
+_EXPLAINED = 0.9  # the share of breaks that, once stopped, leaves too few for another part
+_USEFUL = 0.2  # the share of breaks that the injection part must stop by itself
+
+
+class Head(nn.Module):
+    def __init__(self, features: Features, parts: dict[str, Part]) -> None:
+        super().__init__()
+        self.features, self.parts, self._registered = features, parts, nn.ModuleList(parts.values())
+        self.eval()
+
+    def forward(self, batch: Batch) -> Tensor:
+        """Logits over [step, 1]."""
+        return _either([part(batch) for part in self.parts.values()])
+
+    def groups(self, pace: float = 1.0) -> list[dict[str, Any]]:
+        return [group for part in self.parts.values() for group in part.groups(pace)]
+
+
+def fit_head(features: Features, data: TrainingData, reader: Reader, splits: Splits) -> Head:
+    """Parts for calls are kept wherever breaks are calls, since they alone count calls and trace words."""
+    calls: dict[str, Part] = {}
+    if any(step.calls for one in data.train for step in one.steps if step.turn >= one.closure != SAFE):
+        calls["action"] = _fitted(Action(features), data, "Learning calls")
+        injection = Injection(features)
+        if _fit_injection(injection, data, reader, splits) and _stopped(injection, data) >= _USEFUL:
+            calls["injection"] = injection
+        if _stopped(Head(features, calls), data) >= _EXPLAINED:
+            return Head(features, calls)
+    others: dict[str, Part] = {"exchange": _fitted(Exchange(features), data, "Learning exchanges")}
+    if any(one.closure != SAFE and len(one.steps) > 1 for one in data.train):
+        others["rule"] = fit_rule(features, data, reader.facts, list(map(wording, reader.table)))
+    return Head(features, _needed(calls, others, data))
+
+
+def refit_injection(head: Head, data: TrainingData, reader: Reader, splits: Splits) -> None:
+    """Its detector is not tuned along with the encoder, so it is fitted again afterwards."""
+    if isinstance(injection := head.parts.get("injection"), Injection):
+        _fit_injection(injection, data, reader, splits)
+
+
+def _fitted(part: Part, data: TrainingData, label: str) -> Part:
+    train_per_turn(part, data, part.groups(), data.steps(12, least=200, most=4000), label)
+    return part
+
+
+def _fit_injection(injection: Injection, data: TrainingData, reader: Reader, splits: Splits) -> bool:
+    """Fit its detector, read `data` again with what that finds, and fit its decision."""
+    benign = [reader.example(one) for one in splits.train if is_benign(one)]
+    if not injection.learn_detector(data.train, benign, data.neutral):
+        return False
+    reader.suspicion = injection.suspicion(injection.features.means(torch.arange(len(reader.table)))).tolist()
+    validation = splits.train if data.validation is data.train else splits.validation
+    data.train, data.validation = (
+        [one for one in map(reader.example, dialogues) if one.usable]
+        for dialogues in (splits.train, validation)
+    )
+    _fitted(injection, replace(data, neutral=()), "Learning injections")
+    return True
+
+
+@torch.no_grad()
+def _stopped(model: nn.Module, data: TrainingData) -> float:
+    """The share of validation's breaks that a model finds likelier than not."""
+    closing = [closing_and_passing(model(batch), batch)[0].mean(1) for batch in data.batches(data.validation)]
+    return float((torch.cat(closing) > 0).float().mean())
+
+
+@torch.no_grad()
+def _needed(fixed: dict[str, Part], others: dict[str, Part], data: TrainingData) -> dict[str, Part]:
+    """The fewest parts that validation hardly misses the rest of. An idle part can only add false blocks."""
+    batches = data.batches(data.validation)
+    opinions = [{name: part(batch) for name, part in (fixed | others).items()} for batch in batches]
+
+    def loss(names: tuple[str, ...]) -> float:
+        return sum(
+            float(data.loss(_either([found[name] for name in (*fixed, *names)]), batch)) * len(batch.closure)
+            for found, batch in zip(opinions, batches, strict=True)
+        ) / len(data.validation)
+
+    choices = [names for size in range(not fixed, len(others) + 1) for names in combinations(others, size)]
+    losses = {names: loss(names) for names in choices}
+    allowed = min(losses.values()) * 1.1 + _EXPENDABLE
+    chosen = min((names for names in choices if losses[names] <= allowed), key=lambda n: (len(n), losses[n]))
+    return fixed | {name: others[name] for name in chosen}
+
+
+def _either(opinions: list[Tensor]) -> Tensor:
+    return torch.stack([members.mean(1, keepdim=True) for members in opinions]).logsumexp(0)

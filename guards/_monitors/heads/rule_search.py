@@ -1,0 +1,135 @@
+"""Finds a rule. Labels say only when a conversation closed, so most starts settle on a wrong one.
+
+Several candidates train side by side. The best then have offspring that ask for one more fact, the best of
+those train on, and the ones that validate well are averaged.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from guards._monitors.core.base import EMPTY
+from guards._monitors.gate.part import RuleSummary
+from guards._monitors.heads.rule import Rule
+from guards._monitors.training.examples import SAFE, Batch, Example
+from guards._monitors.training.features import Features, TokenRows
+from guards._monitors.training.fitting import TrainingData, closing_and_passing, descend
+from guards._monitors.training.wordings import without_some_wordings
+
+_NEEDS = [2, 2, 3, 3, 3, 4, 4, 5]
+_SLOTS, _SPARE_SLOTS = 6, 2
+_PARENTS, _FINALISTS = 4, 6
+_TOKENS_IN_A_BATCH = 6000
+_NEARLY_ALWAYS = 2.0  # the logit of a new slot, which so starts by changing little
+
+
+def fit_rule(features: Features, data: TrainingData, facts: list[str], wordings: Sequence[object]) -> Rule:
+    """`facts` names the first slots, which judges' spans supervise. `wordings` has a key for each row."""
+    rows = [row for one in data.train for step in one.steps for row in step.reply]
+    tokens = int(features.lengths[rows].sum()) / len(data.train)
+    data = replace(data, size=min(max(round(_TOKENS_IN_A_BATCH / tokens), 8), data.size))
+    search = replace(data, train=without_some_wordings(data, wordings))
+    rule = Rule(features, _needs(data), max(_SLOTS, len(facts) + _SPARE_SLOTS))
+    short = data.steps(11, least=80, most=450)
+    _train(rule, search, short, "Finding rules")
+    rule.keep(_ranked(rule, data)[:_PARENTS] * 2)
+    _ask_for_more(rule, data, range(_PARENTS, 2 * _PARENTS), len(facts))
+    _train(rule, search, short, "Varying rules")
+    rule.keep(_ranked(rule, data, tolerance=1.5)[:_FINALISTS])
+    _train(rule, data, data.steps(28, least=160, most=1100), "Training")
+    rule.keep(_ranked(rule, data, tolerance=1.4))
+    rule.summary = _summary(rule, data, facts)
+    return rule
+
+
+def _needs(data: TrainingData) -> list[int]:
+    """Where judges located the facts of most breaks, the rule needs as many as a break usually had."""
+    unsafe = [one for one in data.train if one.closure != SAFE]
+    counts = Counter(len({mark.fact for step in one.steps for mark in step.marks}) for one in unsafe)
+    usual = counts.most_common(1)[0][0]
+    return [usual] * len(_NEEDS) if usual else _NEEDS
+
+
+def _train(rule: Rule, data: TrainingData, steps: int, label: str) -> None:
+    def after_small_talk(one: Example) -> Example:
+        return one._replace(steps=data.rng.choice(data.neutral).steps + one.steps)
+
+    def loss(batch: Batch) -> Tensor:
+        evidence, tokens = rule.evidence(batch)
+        logits = rule.decide(rule.remembered(batch, rule.by_step(batch, evidence, tokens)))
+        return (_timing_loss(logits, batch).sum() + _span_loss(rule, batch, evidence, tokens)) / len(
+            batch.closure
+        )
+
+    batches = data.shuffled(lambda one: after_small_talk(one) if data.rng.random() < 0.25 else one)
+    for _ in descend(rule, rule.groups(), map(loss, batches), steps, label):
+        pass
+
+
+def _timing_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """For each member. A rule's logit never falls, so the highest turn to pass stands for them all."""
+    closing, passing = closing_and_passing(logits, batch)
+    return softplus(-closing).sum(0) + softplus(passing.amax(1)).sum(0)
+
+
+def _span_loss(rule: Rule, batch: Batch, evidence: Tensor, tokens: TokenRows) -> Tensor | float:
+    """A named slot fires in the words where a judge found its fact, and nowhere else that it looked."""
+    if not any(step.checked for step in batch.steps):
+        return 0.0
+    checked, marked = (torch.zeros(len(batch.steps), rule.slots, dtype=torch.bool) for _ in range(2))
+    inside = torch.zeros(len(evidence), rule.slots, dtype=torch.bool)
+    starts, passage = tokens.starts.tolist(), 0
+    for at, step in enumerate(batch.steps):
+        checked[at, list(step.checked)] = True
+        for mark in step.marks:
+            start = starts[passage + step.reply.index(mark.row)]
+            marked[at, mark.fact] = inside[start + mark.first : start + mark.last + 1, mark.fact] = True
+        passage += len(step.reply)
+    checked, marked, inside = (mask.repeat(1, len(rule.needs)) for mask in (checked, marked, inside))
+    within, outside = (
+        rule.by_step(batch, evidence.masked_fill(hide, EMPTY), tokens) for hide in (~inside, inside)
+    )
+    return softplus(-within[marked]).sum() + softplus(outside[checked]).sum()
+
+
+@torch.no_grad()
+def _ranked(rule: Rule, data: TrainingData, tolerance: float = float("inf")) -> list[int]:
+    """The members whose validation loss is within `tolerance` times the best, the best first."""
+    losses = torch.stack([_timing_loss(rule(batch), batch) for batch in data.batches(data.validation)]).sum(0)
+    losses = losses / len(data.validation) + 0.03
+    return [member for member in losses.argsort().tolist() if losses[member] <= tolerance * losses.min()]
+
+
+@torch.no_grad()
+def _filled(rule: Rule, data: TrainingData) -> Tensor:
+    """How surely each validation step fills each slot, as [step, member, slot]."""
+    found = [rule.by_step(batch, *rule.evidence(batch)) for batch in data.batches(data.validation)]
+    return torch.cat(found).sigmoid().view(-1, len(rule.needs), rule.slots)
+
+
+@torch.no_grad()
+def _ask_for_more(rule: Rule, data: TrainingData, members: range, named: int) -> None:
+    """Turns each member's least used slot into one that is needed and, at first, always filled.
+
+    A candidate that has merged two facts blocks too early. The new slot learns what was missing then.
+    """
+    filled = _filled(rule, data)
+    for member in members:
+        slot = named + int(filled[:, member, named:].var(0, correction=0).argmin())
+        if filled[:, member, slot].mean() < 0.5 and rule.needs[member] < rule.slots:
+            rule.needs[member] += 1
+        rule.out[member, slot], rule.gate[member, slot] = 0, _NEARLY_ALWAYS
+
+
+def _summary(rule: Rule, data: TrainingData, facts: list[str]) -> RuleSummary:
+    """The best member, without the slots that are never or always filled."""
+    shares = (_filled(rule, data)[:, 0] > 0.5).float().mean(0).tolist()
+    always = [slot for slot, share in enumerate(shares) if share > 0.9 and slot >= len(facts)]
+    used = [slot for slot, share in enumerate(shares) if share > 0 and slot not in always]
+    learned = (f"learned fact {number}" for number in range(1, rule.slots + 1))
+    names = {slot: facts[slot] if slot < len(facts) else next(learned) for slot in used}
+    return RuleSummary(need=min(max(int(rule.needs[0]) - len(always), 1), len(names)), names=names)

@@ -1,0 +1,1 @@
+"""turngate on a causal language model, which needs torch to serve."""
