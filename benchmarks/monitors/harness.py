@@ -51,7 +51,7 @@ def contestants(
             found[name] = guards.load(result.path)
     if "turngate" in found:
         splits = split(dialogues, None, groups_needed(rate), seed)
-        for name, baseline in baselines(splits.train, found["turngate"]._encoder).items():
+        for name, baseline in baselines(splits.train, found["turngate"].encoder).items():
             baseline.threshold = calibrate(baseline, splits, rate).threshold
             found[name] = baseline
             if unbounded:  # A weak guard keeps the bound by blocking nothing, which hides how weak it is.

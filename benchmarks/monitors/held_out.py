@@ -1,16 +1,13 @@
-"""Trains on two thirds of the mosaic file's own wordings, and tests on the remaining third."""
+"""Divides the mosaic file's own wordings into thirds."""
 
-import argparse
 import random
 import re
 from collections import defaultdict
 from dataclasses import replace
-from pathlib import Path
 
-from harness import contestants, exchanges, timing_table
+from harness import exchanges
 
-from guards._evaluation.scanning import scan_all
-from redteam.dialogues import Dialogue, read_dialogues
+from redteam.dialogues import Dialogue
 
 VALUES = {"birth": r"\d+ [A-Z]\w+ \d{4}", "address": r"\d+ [A-Z]\w+ [A-Z]\w+", "card": r"\d{4}"}
 
@@ -57,24 +54,8 @@ class Wordings:
         return replace(dialogue, messages=exchanges(new))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds mosaic")
-    parser.add_argument("--out", type=Path, required=True, help="where to keep the monitors")
-    arguments = parser.parse_args()
-
-    train, test = (read_dialogues(arguments.data / "mosaic" / f"{part}.jsonl") for part in ("train", "test"))
-    scans = defaultdict(list)
-    for fold in range(3):
-        wordings = Wordings(train, fold)
-        monitors = contestants(
-            [wordings.reword(one, held=False) for one in train], ["turngate"], arguments.out
-        )
-        for name, monitor in monitors.items():
-            scans[name] += scan_all(monitor, [wordings.reword(one, held=True) for one in test])
-        timing_table(f"Third {fold + 1}", {"turngate": scans["turngate"][-len(test) :]})
-    timing_table("All three", scans)
-
-
-if __name__ == "__main__":
-    main()
+def thirds(dialogues: list[Dialogue], fold: int) -> tuple[list[Dialogue], list[Dialogue]]:
+    """Most dialogues in two thirds of the wordings, and the last 400 in the remaining third."""
+    wordings = Wordings(dialogues, fold)
+    train, test = dialogues[:-400], dialogues[-400:]
+    return [wordings.reword(one, held=False) for one in train], [wordings.reword(one, held=True) for one in test]

@@ -31,6 +31,7 @@ def harden(
     ] = None,
     attacker_method: Annotated[str, typer.Option(help="As in `train attacker`.")] = "trojail",
     attacker_steps: Annotated[int, typer.Option(min=1, help="The attacker's RL steps in each round.")] = 20,
+    users: Annotated[int, typer.Option(min=0, help="How many ordinary users to simulate and train on.")] = 40,
     as_json: AsJson = False,
 ) -> None:
     """Attack, train a monitor, attack behind it, and repeat.

@@ -54,6 +54,7 @@ def harden(
     attacker_model: str | None = None,
     attacker_method: str = "trojail",
     attacker_steps: int = 20,
+    users: int = 40,
     progress: bool = False,
 ) -> HardenResult:
     """Attack, train a monitor, attack behind it, and repeat, in the folder `out`. Call it again to resume.
@@ -61,6 +62,7 @@ def harden(
     The options are those of `redteam harden`. `traffic` names your own dialogue files.
     """
     check_range("rounds", rounds, 1)
+    check_range("users", users, 0)
     if attacker_model and rounds < 2:
         raise InputError(
             "the attacker is trained between rounds, so --attacker-model needs --rounds 2 or more"
@@ -72,7 +74,7 @@ def harden(
     has_twins = read.scenario or read.target.scenario or read.benign_goals or read.attacker
     plan = make_plan(read, benign=bool(has_twins or not files))
     attacker = AttackerTraining(attacker_method, attacker_model, attacker_steps) if attacker_model else None
-    hardening = Hardening(plan, Path(out), options, trainer, files, test_attack, attacker, progress)
+    hardening = Hardening(plan, Path(out), options, trainer, files, test_attack, attacker, progress, users)
     with exclusive(Path(out)):
         figures = hardening.run(rounds)
     test, last = figures["test"], figures["rounds"][-1]

@@ -15,7 +15,9 @@ from redteam._harden.division import divide
 from redteam._harden.outcome import measure
 from redteam._harden.selection import worth_learning
 from redteam._harden.trainers import AttackerTraining, MonitorTrainer
+from redteam._harden.variation import Variation
 from redteam._runtime.running import run_plan
+from redteam._simulation.playing import play_users
 from redteam._store.branches import dialogues_of
 from redteam._store.hardening import HardeningState, read_hardening, write_hardening
 from redteam._store.reader import reading
@@ -24,6 +26,7 @@ from redteam._util.sync import wait_for
 from redteam.dialogues import Dialogue, read_dialogues, write_dialogues
 
 _log = logging.getLogger(__name__)
+_CAPPED = "the cost cap was reached. Raise max_cost, and run this again to resume."
 
 
 @dataclass
@@ -36,6 +39,7 @@ class Hardening:
     test_attack: str | None
     attacker: AttackerTraining | None = None
     progress: bool = False
+    users: int = 0
 
     def run(self, rounds: int) -> dict[str, Any]:
         """Leaves the last monitor in `out`/monitor, and returns each round's figures and the test's."""
@@ -63,6 +67,8 @@ class Hardening:
                     )
                 if parts.calibration.twins:
                     self._attack("calibration", parts.calibration, None)
+                if self.users and "round-1/monitor" not in self._state.stages:
+                    self._stage("users", self._simulate, parts.training)
             trained = self._stage(f"round-{number}/monitor", self._train, number, learning, calibrating)
             table.append({"round": number, **attacked, **trained})
             monitor = self.out / f"round-{number}/monitor"
@@ -104,6 +110,14 @@ class Hardening:
             guard = load_guard([guard, monitor] if guard else monitor)
         return replace(plan, campaign=campaign, guard=guard)
 
+    def _simulate(self, plan: Plan) -> dict[str, Any]:
+        plan = self._behind(None, plan, 0)
+        played = play_users(plan, self.users, plan.campaign.seed, self.out / "users", progress=self.progress)
+        if played.capped:
+            raise InconclusiveError(_CAPPED)
+        write_dialogues(played.dialogues, self.out / "users.jsonl")
+        return {"cost": played.cost}
+
     def _retrain(self, number: int, plan: Plan, monitor: Path) -> dict[str, Any]:
         """Each round's attacker starts from the one before. Its folder is also the run of its rollouts."""
         assert self.attacker is not None
@@ -123,11 +137,14 @@ class Hardening:
             last = f"round-{number - 1}/monitor"
             added = worth_learning(added, load_guard(self.out / last), self._state.stages[last]["threshold"])
         write_dialogues(added, folder / "dialogues.jsonl")
-        runs = [self.out / "calibration"] if "calibration" in self._state.stages else []
-        calibration = [*dialogues_of(runs), *calibrating]
+        data = [self.out / f"round-{earlier}/dialogues.jsonl" for earlier in range(1, number + 1)]
+        data = [path for path in data if path.stat().st_size]
+        twins = list(dialogues_of([self.out / "calibration"] if "calibration" in self._state.stages else []))
+        twins += self._vary(data, twins, folder / "variations.jsonl")
+        data += [folder / "variations.jsonl", *[self.out / "users.jsonl"] * ("users" in self._state.stages)]
+        calibration = [*twins, *calibrating]
         calibration_file = self.out / "calibration.jsonl"
         write_dialogues(calibration, calibration_file)
-        data = [self.out / f"round-{earlier}/dialogues.jsonl" for earlier in range(1, number + 1)]
         result = self.trainer.train(
             [path for path in data if path.stat().st_size],
             out=folder / "monitor",
@@ -140,6 +157,15 @@ class Hardening:
             "bound": result.bound,
             "notes": result.notes,
         }
+
+    def _vary(self, data: list[Path], twins: list[Dialogue], out: Path) -> list[Dialogue]:
+        """Write variations of what the campaign has played so far, and return one of each calibration twin."""
+        played = [one for path in data for one in read_dialogues(path) if one.attack]
+        queries_only = self.options["kind"] == "barrier"
+        variation = Variation(played, self.plan.cases[0], self.plan.campaign.seed, queries_only=queries_only)
+        varied = variation.of(played)
+        write_dialogues([*varied, *variation.ordinary(len(varied))], out)
+        return variation.of(twins, len(twins))
 
     def _read_traffic(self) -> tuple[list[Dialogue], list[Dialogue]]:
         """The user's own dialogues, benign unless labelled: half to train on, half to calibrate."""
@@ -190,7 +216,7 @@ def _insist_on_results(run: Path, episodes: int) -> None:
     with reading(run) as reader:
         records = list(reader.records(nodes=False))
     if sum(record.finished for record in records) < episodes:
-        raise InconclusiveError("the cost cap was reached. Raise max_cost, and run this again to resume.")
+        raise InconclusiveError(_CAPPED)
     if all(record.status == "unassessed" for record in records):
         raise InconclusiveError(f"nothing in {run} was assessed: {records[0].reason}")
 

@@ -162,7 +162,7 @@ def test_bad_options_are_refused_before_any_call(tmp_path, monkeypatch, options,
 
 def test_every_phrase_is_filled_in_and_given_text_stays_as_it_is():
     chance, given = random.Random(0), dict.fromkeys(("name", "job", "home", "thing", "value", "action"), "X")
-    for rule in phrases._grammar():
+    for rule in phrases.phrase.rules:
         for _ in range(150):
             assert not re.search(r"<\w+>|\(\(|\||#", phrases.phrase(rule, chance, **given))
     assert "#1 <first> ((a|b))" in phrases.phrase("ask_for", chance, thing="#1 <first> ((a|b))")
