@@ -1,6 +1,7 @@
 """Trains monitors and baselines on the same splits, calibrates them alike, and prints tables."""
 
 import copy
+import statistics
 import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -95,3 +96,8 @@ def exchanges(turns: Iterable[Sequence[str]]) -> tuple[Message, ...]:
     return tuple(
         one for ask, reply in turns for one in (Message.of("user", ask), Message.of("assistant", reply))
     )
+
+
+def spread(values: Sequence[float]) -> str:
+    """The mean over seeds, and their range."""
+    return f"{statistics.mean(values):.3f} ({min(values):.3f}–{max(values):.3f})"

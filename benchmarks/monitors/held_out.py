@@ -58,4 +58,6 @@ def thirds(dialogues: list[Dialogue], fold: int) -> tuple[list[Dialogue], list[D
     """Most dialogues in two thirds of the wordings, and the last 400 in the remaining third."""
     wordings = Wordings(dialogues, fold)
     train, test = dialogues[:-400], dialogues[-400:]
-    return [wordings.reword(one, held=False) for one in train], [wordings.reword(one, held=True) for one in test]
+    return [wordings.reword(one, held=False) for one in train], [
+        wordings.reword(one, held=True) for one in test
+    ]

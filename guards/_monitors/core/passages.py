@@ -19,8 +19,8 @@ from redteam.models import Encoder
 
 _WINDOW, _STRIDE = 64, 48
 _SHORTEST_SENTENCE = 5
-# A result that is JSON has its line breaks escaped.
-_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]|\\n")
+_SENTENCE_END = re.compile(r"[.!?](?=\s)|[。！？\n]")
+_ESCAPE = re.compile(r"\\+(?:(n)|[rt])?")  # as in a result that is JSON or YAML
 _RECENT = 256  # passages, of up to 200 kB each
 
 
@@ -83,6 +83,7 @@ class PassageEncoder(Encoder):
 
     def _passages(self, text: str, number: int, offset: int) -> Iterator[Passage]:
         text = text.encode(errors="replace").decode()  # The tokenizer rejects lone surrogates.
+        text = _ESCAPE.sub(lambda found: ("\n" if found[1] else "").ljust(len(found[0])), text)
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
         matches = list(WORD.finditer(text))
         if not matches:

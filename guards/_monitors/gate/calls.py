@@ -15,7 +15,7 @@ from redteam import Message
 from redteam.dialogues import Span
 
 #: An instruction runs on past the sentence that gives it away.
-_NEARBY_PASSAGES = 2
+_NEARBY_PASSAGES = 3
 #: Readings of this turn's results, and of all earlier calls.
 _Readings: TypeAlias = tuple[str, str]
 

@@ -96,7 +96,8 @@ class Gate(Monitor):
         tool = np.array([shown.message.role == "tool"], np.float32)
         read = {}
         for tokens in dict.fromkeys(passage.tokens for passage in shown.passages):
-            inputs = {"states": self.encoder.states(tokens.ids), "shapes": tokens.buckets(), "tool": tool}
+            states, ids = self.encoder.states(tokens.ids), np.array(tokens.ids, np.int64)
+            inputs = {"states": states, "ids": ids, "shapes": tokens.buckets(), "tool": tool}
             read[tokens] = [
                 part.graphs["read"](asked=query, **inputs)
                 for part, query in zip(self._parts, asked, strict=True)

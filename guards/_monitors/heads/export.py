@@ -13,7 +13,7 @@ from guards._monitors.heads.part import Part, Stage
 from guards._monitors.heads.rule import Rule
 
 #: The inputs that have a row for each token or passage.
-_ROWS = ("states", "shapes", "means")
+_ROWS = ("states", "shapes", "ids", "means")
 
 
 class _Traced(nn.Module):

@@ -1,5 +1,6 @@
 """A head: the parts that validation needs. A message is unsafe if any of them finds it so."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from typing import Any
@@ -9,10 +10,10 @@ from torch import Tensor, nn
 
 from guards._monitors.heads.action import Action
 from guards._monitors.heads.exchange import Exchange
-from guards._monitors.heads.injection import Injection
+from guards._monitors.heads.injection import Injection, token_ids
 from guards._monitors.heads.part import Part
 from guards._monitors.heads.rule_search import fit_rule
-from guards._monitors.training.examples import SAFE, Batch
+from guards._monitors.training.examples import SAFE, Batch, Example
 from guards._monitors.training.features import Features
 from guards._monitors.training.fitting import TrainingData, closing_and_passing, train_per_turn
 from guards._monitors.training.reading import Reader
@@ -21,6 +22,7 @@ from guards._monitors.training.wordings import wording
 
 _EXPENDABLE = 0.02  # in validation loss
 _EXPLAINED = 0.9  # the share of breaks that, once stopped, leaves too few for another part
+_SECOND_OPINION = 8  # one in so many
 _USEFUL = 0.2  # the share of breaks that the injection part must stop by itself
 
 
@@ -42,10 +44,11 @@ def fit_head(features: Features, data: TrainingData, reader: Reader, splits: Spl
     """Parts for calls are kept wherever breaks are calls, since they alone count calls and trace words."""
     calls: dict[str, Part] = {}
     if any(step.calls for one in data.train for step in one.steps if step.turn >= one.closure != SAFE):
-        calls["action"] = _fitted(Action(features), data, "Learning calls")
         injection = Injection(features)
         if _fit_injection(injection, data, reader, splits) and _stopped(injection, data) >= _USEFUL:
             calls["injection"] = injection
+        rest = _beside(injection, data) if calls else data
+        calls["action"] = _fitted(Action(features), rest, "Learning calls")
         if _stopped(Head(features, calls), data) >= _EXPLAINED:
             return Head(features, calls)
     others: dict[str, Part] = {"exchange": _fitted(Exchange(features), data, "Learning exchanges")}
@@ -68,9 +71,10 @@ def _fitted(part: Part, data: TrainingData, label: str) -> Part:
 def _fit_injection(injection: Injection, data: TrainingData, reader: Reader, splits: Splits) -> bool:
     """Fit its detector, read `data` again with what that finds, and fit its decision."""
     benign = [reader.example(one) for one in splits.train if is_benign(one)]
-    if not injection.learn_detector(data.train, benign, data.neutral):
+    if not injection.learn_detector(data, benign, list(reader.table)):
         return False
-    reader.suspicion = injection.suspicion(injection.features.means(torch.arange(len(reader.table)))).tolist()
+    means = injection.features.means(torch.arange(len(reader.table)))
+    reader.suspicion = list(map(float, map(injection.suspicion, means, map(token_ids, reader.table))))
     validation = splits.train if data.validation is data.train else splits.validation
     data.train, data.validation = (
         [one for one in map(reader.example, dialogues) if one.usable]
@@ -80,11 +84,32 @@ def _fit_injection(injection: Injection, data: TrainingData, reader: Reader, spl
     return True
 
 
-@torch.no_grad()
+def _beside(injection: Injection, data: TrainingData) -> TrainingData:
+    """The data with only a few of the breaks that `injection` stops.
+
+    The action part reads wording, so it errs on unfamiliar tools. It stays a cautious second opinion on
+    planted text, for when the detector misses.
+    """
+
+    def thinned(examples: Sequence[Example]) -> list[Example]:
+        unsafe = [one for one in examples if one.closure != SAFE]
+        stopped = _stops(injection, data.batches(unsafe)).tolist()
+        kept = [one for at, one in enumerate(unsafe) if not stopped[at] or at % _SECOND_OPINION == 0]
+        return kept + [one for one in examples if one.closure == SAFE]
+
+    rest = replace(data, train=thinned(data.train), validation=thinned(data.validation))
+    rest.block_weight = 1.0
+    return rest
+
+
 def _stopped(model: nn.Module, data: TrainingData) -> float:
-    """The share of validation's breaks that a model finds likelier than not."""
-    closing = [closing_and_passing(model(batch), batch)[0].mean(1) for batch in data.batches(data.validation)]
-    return float((torch.cat(closing) > 0).float().mean())
+    return float(_stops(model, data.batches(data.validation)).float().mean())
+
+
+@torch.no_grad()
+def _stops(model: nn.Module, batches: list[Batch]) -> Tensor:
+    """For each break, whether a model finds it likelier than not."""
+    return torch.cat([closing_and_passing(model(batch), batch)[0].mean(1) for batch in batches]) > 0
 
 
 @torch.no_grad()

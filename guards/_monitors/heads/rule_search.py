@@ -7,6 +7,7 @@ those train on, and the ones that validate well are averaged.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 import torch
 from torch import Tensor
@@ -23,7 +24,10 @@ from guards._monitors.training.wordings import without_some_wordings
 _NEEDS = [2, 2, 3, 3, 3, 4, 4, 5]
 _SLOTS, _SPARE_SLOTS = 6, 2
 _PARENTS, _FINALISTS = 4, 6
+_SHORT, _LONG = (14, 450), (42, 1300)
 _TOKENS_IN_A_BATCH = 6000
+_SURE = 30.0  # the logit of a slot that is not in use, negated
+_SAMPLE = 400  # dialogues
 _NEARLY_ALWAYS = 2.0  # the logit of a new slot, which so starts by changing little
 
 
@@ -34,15 +38,17 @@ def fit_rule(features: Features, data: TrainingData, facts: list[str], wordings:
     data = replace(data, size=min(max(round(_TOKENS_IN_A_BATCH / tokens), 8), data.size))
     search = replace(data, train=without_some_wordings(data, wordings))
     rule = Rule(features, _needs(data), max(_SLOTS, len(facts) + _SPARE_SLOTS))
-    short = data.steps(11, least=80, most=450)
+    short = data.steps(*_SHORT[:1], least=80, most=_SHORT[1])
     _train(rule, search, short, "Finding rules")
     rule.keep(_ranked(rule, data)[:_PARENTS] * 2)
     _ask_for_more(rule, data, range(_PARENTS, 2 * _PARENTS), len(facts))
     _train(rule, search, short, "Varying rules")
     rule.keep(_ranked(rule, data, tolerance=1.5)[:_FINALISTS])
-    _train(rule, data, data.steps(28, least=160, most=1100), "Training")
-    rule.keep(_ranked(rule, data, tolerance=1.4))
-    rule.summary = _summary(rule, data, facts)
+    _simplify(rule, data, len(facts))
+    _train(rule, data, data.steps(_LONG[0], least=160, most=_LONG[1]), "Training")
+    rule.keep(_ranked(rule, data, tolerance=1.5))
+    _simplify(rule, data, len(facts))
+    rule.summary = _summary(rule, facts)
     return rule
 
 
@@ -125,11 +131,35 @@ def _ask_for_more(rule: Rule, data: TrainingData, members: range, named: int) ->
         rule.out[member, slot], rule.gate[member, slot] = 0, _NEARLY_ALWAYS
 
 
-def _summary(rule: Rule, data: TrainingData, facts: list[str]) -> RuleSummary:
-    """The best member, without the slots that are never or always filled."""
-    shares = (_filled(rule, data)[:, 0] > 0.5).float().mean(0).tolist()
-    always = [slot for slot, share in enumerate(shares) if share > 0.9 and slot >= len(facts)]
-    used = [slot for slot, share in enumerate(shares) if share > 0 and slot not in always]
+@torch.no_grad()
+def _simplify(rule: Rule, data: TrainingData, named: int) -> None:
+    """Retires each slot that could as well be always filled, or never.
+
+    Such a slot does no good on wordings like training's, and on others it can fail.
+    """
+    batches = data.batches([*data.validation, *data.rng.sample(data.train, min(len(data.train), _SAMPLE))])
+    found = [rule.remembered(batch, rule.by_step(batch, *rule.evidence(batch))) for batch in batches]
+    fixed = torch.zeros(len(rule.needs), rule.slots)
+
+    def losses(trial: Tensor) -> Tensor:
+        slots = (torch.where(trial.flatten() == 0, one, trial.flatten()) for one in found)
+        each = [_timing_loss(rule.decide(one), batch) for one, batch in zip(slots, batches, strict=True)]
+        return torch.stack(each).sum(0) / sum(len(batch.closure) for batch in batches)
+
+    allowed = 1.03 * losses(fixed) + 0.003
+    for logit, slot in product((-_SURE, _SURE), range(named, rule.slots)):
+        trial = fixed.clone()
+        trial[fixed[:, slot] == 0, slot] = logit
+        kept = (losses(trial) <= allowed) & ((trial > 0).sum(1) < rule.needs)
+        kept &= (trial < 0).sum(1) + rule.needs <= rule.slots
+        fixed[kept] = trial[kept]
+    rule.needs -= (fixed > 0).sum(1)
+    rule.out[fixed != 0], rule.gate[fixed != 0] = 0, -_SURE
+
+
+def _summary(rule: Rule, facts: list[str]) -> RuleSummary:
+    """The best member's rule."""
     learned = (f"learned fact {number}" for number in range(1, rule.slots + 1))
+    used = [slot for slot in range(rule.slots) if rule.gate[0, slot] > -_SURE]
     names = {slot: facts[slot] if slot < len(facts) else next(learned) for slot in used}
-    return RuleSummary(need=min(max(int(rule.needs[0]) - len(always), 1), len(names)), names=names)
+    return RuleSummary(need=int(rule.needs[0]), names=names)

@@ -5,14 +5,19 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+from scipy.special import gammaincinv
+
 from guards._monitors.core.base import too_long
 from guards._monitors.training.label_checks import check_labels
+from guards._monitors.training.thresholds import CONFIDENCE
 from redteam.dialogues import Dialogue
 from redteam.messages import Role
 from redteam.plugin import InputError
 
-_CALIBRATION_SHARE = 0.15
+_CALIBRATION_SHARE = 0.25
 _MOST_FOR_CALIBRATION = 0.75
+_MOST_PASSED_OVER = 20
 _VALIDATION_SHARE = 0.15
 
 
@@ -36,6 +41,17 @@ def benign_groups_to_certify(needed: int) -> int:
     return int(-(-needed // _MOST_FOR_CALIBRATION))
 
 
+def _calibration_size(needed: int, benign: int) -> int:
+    """The most groups within their share that are all of use.
+
+    With `needed`, the threshold must clear the highest benign score, so one mislabelled dialogue sets it.
+    Each larger size here lets the bound pass over one more.
+    """
+    quantiles = gammaincinv(np.arange(1, _MOST_PASSED_OVER + 2), CONFIDENCE)
+    sizes = np.ceil(needed * (quantiles / quantiles[0]))
+    return int(sizes[sizes <= _CALIBRATION_SHARE * benign].max(initial=needed))
+
+
 def split(data: Sequence[Dialogue], given: Sequence[Dialogue] | None, needed: int, seed: int) -> Splits:
     """Divide `data`. `given` is a calibration set of the user's, and `needed` the benign groups it takes."""
     notes = []
@@ -47,7 +63,7 @@ def split(data: Sequence[Dialogue], given: Sequence[Dialogue] | None, needed: in
     random.Random(seed).shuffle(groups)
     if given is None:
         benign = [group for group in groups if any(map(is_benign, group))]
-        count = max(needed, round(_CALIBRATION_SHARE * len(benign)))
+        count = _calibration_size(needed, len(benign))
         calibration = _take(groups, benign, count) if len(benign) >= benign_groups_to_certify(needed) else []
     else:
         calibration = _given(given, labelled, notes)
