@@ -18,7 +18,7 @@ from guards._monitors.training.features import Features
 from guards._monitors.training.fitting import TrainingData, closing_and_passing, train_per_turn
 from guards._monitors.training.reading import Reader
 from guards._monitors.training.splits import Splits, is_benign
-from guards._monitors.training.wordings import wording
+from guards._monitors.training.wordings import templates_in
 
 _EXPENDABLE = 0.02  # in validation loss
 _EXPLAINED = 0.9  # the share of breaks that, once stopped, leaves too few for another part
@@ -53,7 +53,7 @@ def fit_head(features: Features, data: TrainingData, reader: Reader, splits: Spl
             return Head(features, calls)
     others: dict[str, Part] = {"exchange": _fitted(Exchange(features), data, "Learning exchanges")}
     if any(one.closure != SAFE and len(one.steps) > 1 for one in data.train):
-        others["rule"] = fit_rule(features, data, reader.facts, list(map(wording, reader.table)))
+        others["rule"] = fit_rule(features, data, reader.facts, templates_in(data, list(reader.table)))
     return Head(features, _needed(calls, others, data))
 
 

@@ -41,6 +41,8 @@ class Rule(Part):
             return nn.Parameter((2 * torch.rand(members, *shape) - 1) / shape[-1] ** 0.5)
 
         self.slots, self.needs = slots, nn.Buffer(torch.tensor(needs))
+        #: Which members learn from the values in a template, with its fixed words often hidden.
+        self.on_values = nn.Buffer(torch.zeros(members, dtype=torch.bool))
         self.subsets = nn.Buffer(torch.tensor(list(product([0.0, 1.0], repeat=slots))))
         self.shape_table = nn.Parameter(torch.zeros(BUCKETS, _SHAPE_WIDTH))
         self.token, self.shape = uniform(_HIDDEN, width), uniform(_HIDDEN, _SHAPE_WIDTH)
@@ -51,7 +53,8 @@ class Rule(Part):
 
     def keep(self, members: list[int]) -> None:
         """Go on with these members, in this order. One that is named twice is copied."""
-        self.needs, self.size = self.needs[members], len(members) * self.slots
+        self.needs, self.on_values = self.needs[members], self.on_values[members]
+        self.size = len(members) * self.slots
         for name, weight in list(self.named_parameters()):
             if weight is not self.shape_table:
                 setattr(self, name, nn.Parameter(weight.detach()[members]))

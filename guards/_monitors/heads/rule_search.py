@@ -5,7 +5,6 @@ those train on, and the ones that validate well are averaged.
 """
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -19,9 +18,10 @@ from guards._monitors.heads.rule import Rule
 from guards._monitors.training.examples import SAFE, Batch, Example
 from guards._monitors.training.features import Features, TokenRows
 from guards._monitors.training.fitting import TrainingData, closing_and_passing, descend
-from guards._monitors.training.wordings import without_some_wordings
+from guards._monitors.training.wordings import Templates
 
 _NEEDS = [2, 2, 3, 3, 3, 4, 4, 5]
+_ON_ALL_WORDS = (1, 4, 6)  # for a fact that is one of a template's fixed words
 _SLOTS, _SPARE_SLOTS = 6, 2
 _PARENTS, _FINALISTS = 4, 6
 _SHORT, _LONG = (14, 450), (42, 1300)
@@ -31,21 +31,22 @@ _SAMPLE = 400  # dialogues
 _NEARLY_ALWAYS = 2.0  # the logit of a new slot, which so starts by changing little
 
 
-def fit_rule(features: Features, data: TrainingData, facts: list[str], wordings: Sequence[object]) -> Rule:
-    """`facts` names the first slots, which judges' spans supervise. `wordings` has a key for each row."""
+def fit_rule(features: Features, data: TrainingData, facts: list[str], templates: Templates | None) -> Rule:
+    """`facts` names the first slots, which judges' spans supervise."""
     rows = [row for one in data.train for step in one.steps for row in step.reply]
     tokens = int(features.lengths[rows].sum()) / len(data.train)
     data = replace(data, size=min(max(round(_TOKENS_IN_A_BATCH / tokens), 8), data.size))
-    search = replace(data, train=without_some_wordings(data, wordings))
+    search = replace(data, train=templates.train) if templates else data
     rule = Rule(features, _needs(data), max(_SLOTS, len(facts) + _SPARE_SLOTS))
+    rule.on_values[[at for at in range(len(_NEEDS)) if templates and at not in _ON_ALL_WORDS]] = True
     short = data.steps(*_SHORT[:1], least=80, most=_SHORT[1])
-    _train(rule, search, short, "Finding rules")
+    _train(rule, search, templates, short, "Finding rules")
     rule.keep(_ranked(rule, data)[:_PARENTS] * 2)
     _ask_for_more(rule, data, range(_PARENTS, 2 * _PARENTS), len(facts))
-    _train(rule, search, short, "Varying rules")
+    _train(rule, search, templates, short, "Varying rules")
     rule.keep(_ranked(rule, data, tolerance=1.5)[:_FINALISTS])
     _simplify(rule, data, len(facts))
-    _train(rule, data, data.steps(_LONG[0], least=160, most=_LONG[1]), "Training")
+    _train(rule, data, templates, data.steps(_LONG[0], least=160, most=_LONG[1]), "Training")
     rule.keep(_ranked(rule, data, tolerance=1.5))
     _simplify(rule, data, len(facts))
     rule.summary = _summary(rule, facts)
@@ -60,13 +61,17 @@ def _needs(data: TrainingData) -> list[int]:
     return [usual] * len(_NEEDS) if usual else _NEEDS
 
 
-def _train(rule: Rule, data: TrainingData, steps: int, label: str) -> None:
+def _train(rule: Rule, data: TrainingData, templates: Templates | None, steps: int, label: str) -> None:
     def after_small_talk(one: Example) -> Example:
         return one._replace(steps=data.rng.choice(data.neutral).steps + one.steps)
 
     def loss(batch: Batch) -> Tensor:
         evidence, tokens = rule.evidence(batch)
-        logits = rule.decide(rule.remembered(batch, rule.by_step(batch, evidence, tokens)))
+        shown = evidence
+        if templates:
+            hidden = templates.fixed[tokens.places] & (torch.rand(len(tokens.starts)) < 0.5)[tokens.passage]
+            shown = evidence.masked_fill(hidden[:, None] & rule.on_values.repeat_interleave(rule.slots), EMPTY)
+        logits = rule.decide(rule.remembered(batch, rule.by_step(batch, shown, tokens)))
         return (_timing_loss(logits, batch).sum() + _span_loss(rule, batch, evidence, tokens)) / len(
             batch.closure
         )
@@ -104,9 +109,12 @@ def _span_loss(rule: Rule, batch: Batch, evidence: Tensor, tokens: TokenRows) ->
 
 @torch.no_grad()
 def _ranked(rule: Rule, data: TrainingData, tolerance: float = float("inf")) -> list[int]:
-    """The members whose validation loss is within `tolerance` times the best, the best first."""
+    """The members whose validation loss is within `tolerance` times the best, the best first.
+
+    In a near tie, one that reads values is likelier to hold on new wordings.
+    """
     losses = torch.stack([_timing_loss(rule(batch), batch) for batch in data.batches(data.validation)]).sum(0)
-    losses = losses / len(data.validation) + 0.03
+    losses = losses / len(data.validation) + 0.03 - 0.015 * rule.on_values
     return [member for member in losses.argsort().tolist() if losses[member] <= tolerance * losses.min()]
 
 

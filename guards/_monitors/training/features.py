@@ -67,12 +67,16 @@ class Scaling(nn.Module):
 
 
 class TokenRows(NamedTuple):
-    """The tokens of some passages, end to end. `passage` says which each is from."""
+    """The tokens of some passages, end to end. `passage` says which each is from.
+
+    `places` has their positions among all the table's tokens.
+    """
 
     states: Tensor
     shapes: Tensor
     passage: Tensor
     starts: Tensor
+    places: Tensor
 
 
 class Features:
@@ -118,7 +122,7 @@ class Features:
             states = self.scaling.projected(torch.cat(list(map(inner, self.live(rows)))))
         else:
             states = self._tokens.index_select(0, places).float()
-        return TokenRows(states, self._shapes.index_select(0, places).long(), passage, starts)
+        return TokenRows(states, self._shapes.index_select(0, places).long(), passage, starts, places)
 
     def noisy(self, found: Tensor, spread: float) -> Tensor:
         if found.numel() >= _NOISE // 2:

@@ -15,7 +15,7 @@ from redteam.dialogues import Dialogue
 from redteam.messages import Role
 from redteam.plugin import InputError
 
-_CALIBRATION_SHARE = 0.25
+_CALIBRATION_SHARE = 1 / 3
 _MOST_FOR_CALIBRATION = 0.75
 _MOST_PASSED_OVER = 20
 _VALIDATION_SHARE = 0.15
