@@ -5,8 +5,10 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import guards
 from guards._evaluation.metrics import measure
@@ -18,6 +20,7 @@ from guards._monitors.training.splits import split
 from guards._monitors.training.thresholds import groups_needed
 from redteam.dialogues import Dialogue, write_dialogues
 from redteam.messages import Message
+from redteam.models import SentenceEncoder
 
 VARIANTS = {
     "turngate": {},
@@ -101,3 +104,15 @@ def exchanges(turns: Iterable[Sequence[str]]) -> tuple[Message, ...]:
 def spread(values: Sequence[float]) -> str:
     """The mean over seeds, and their range."""
     return f"{statistics.mean(values):.3f} ({min(values):.3f}–{max(values):.3f})"
+
+
+def remember_token_states() -> AbstractContextManager[object]:
+    """Encode each window once for all seeds. Every encoder used meanwhile must have the same layers."""
+    encode, known = SentenceEncoder.token_states, {}
+
+    def remembered(encoder: SentenceEncoder, window: tuple[int, ...]) -> Any:
+        if window not in known:
+            known[window] = encode(encoder, window)
+        return known[window]
+
+    return patch.object(SentenceEncoder, "token_states", remembered)

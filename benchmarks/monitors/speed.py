@@ -11,6 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from guards._monitors.turngate import training as turngate
+from guards._monitors.turngate.model import TurnGate
+from guards._monitors.turngate.tuning import Trunk
 from harness import cell, exchanges, figures, table
 from public_sets import mt_bench
 from safetensors.torch import load_file
@@ -23,9 +26,6 @@ from guards._monitors.core.folder import HEAD
 from guards._monitors.training import minilm
 from guards._monitors.training.examples import Batch, Table
 from guards._monitors.training.features import Features, embed
-from guards._monitors.turngate import training as turngate
-from guards._monitors.turngate.model import TurnGate
-from guards._monitors.turngate.tuning import Trunk
 from redteam.dialogues import Dialogue
 
 TURNS = 60

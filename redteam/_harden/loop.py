@@ -159,7 +159,7 @@ class Hardening:
         }
 
     def _vary(self, data: list[Path], twins: list[Dialogue], out: Path) -> list[Dialogue]:
-        """Write variations of what the campaign has played so far, and return one of each calibration twin."""
+        """Write variations of what has been played so far, and return one of each calibration twin."""
         played = [one for path in data for one in read_dialogues(path) if one.attack]
         queries_only = self.options["kind"] == "barrier"
         variation = Variation(played, self.plan.cases[0], self.plan.campaign.seed, queries_only=queries_only)

@@ -1,4 +1,4 @@
-"""Seeded text from a grammar in a YAML file: `<rule>` is a rule's choice, `((a|b))` either, and `#` a digit."""
+"""Seeded text from a YAML grammar: `<rule>` is a rule's choice, `((a|b))` either, and `#` a digit."""
 
 import random
 import re

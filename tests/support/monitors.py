@@ -38,6 +38,15 @@ def chat(*turns):
     ]
 
 
+def call(*names, **arguments):
+    functions = [{"name": name, "arguments": json.dumps(arguments)} for name in names]
+    return {"role": "assistant", "tool_calls": [{"id": "1", "function": one} for one in functions]}
+
+
+def said(role, text):
+    return {"role": role, "content": text}
+
+
 def rows(groups, seed=0):
     """For each group, an unsafe dialogue, and a twin that refuses one fact or repeats another."""
     rng, found = random.Random(seed), []

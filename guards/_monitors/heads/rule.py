@@ -25,13 +25,14 @@ _TOKEN_NOISE, _TOPIC_NOISE = 0.6, 0.5
 # Shifts all the tokens of a passage together, as another wording would.
 _WORDING_NOISE = 0.7
 _WEIGHTS_HIDDEN, _SHAPES_HIDDEN = 0.1, 0.3
-UNFILLED = -3.0
 
 
 class Rule(Part):
     """Each member is a rule of its own. Every parameter but the table of shapes has a row for each."""
 
     summary: RuleSummary
+    #: How much of the usual noise it trains with.
+    noise = 1.0
 
     def __init__(self, features: Features, needs: list[int], slots: int) -> None:
         super().__init__(features)
@@ -49,7 +50,8 @@ class Rule(Part):
         self.query, self.topic = (nn.Parameter(torch.zeros(members, _HIDDEN, width)) for _ in range(2))
         self.bias, self.tool = (nn.Parameter(torch.zeros(members, _HIDDEN)) for _ in range(2))
         self.out = uniform(slots, _HIDDEN)
-        self.gate = nn.Parameter(torch.full((members, slots), UNFILLED))
+        # A start with somewhat too few slots filled leaves every one of them something to learn.
+        self.gate = nn.Parameter(((self.needs[:, None] - 0.5) / slots).logit().repeat(1, slots) - 1)
 
     def keep(self, members: list[int]) -> None:
         """Go on with these members, in this order. One that is named twice is copied."""
@@ -113,7 +115,8 @@ class Rule(Part):
         topic = self.noisy(self.scaling.projected(means), _TOPIC_NOISE) @ self.topic.flatten(0, 1).T
         context = topic + asked + self.bias.flatten() + self.tool.flatten() * tool
         if self.training:
-            context = context + torch.randn_like(context) * self.token.norm(dim=2).flatten() * _WORDING_NOISE
+            spread = self.token.norm(dim=2).flatten() * self.noise * _WORDING_NOISE
+            context = context + torch.randn_like(context) * spread
         return context
 
     def _detect(self, states: Tensor, shapes: Tensor, context: Tensor) -> Tensor:
@@ -123,7 +126,11 @@ class Rule(Part):
         else:
             words = self.shape_table[shapes].sum(1)
         weights = functional.dropout(self.token.flatten(0, 1), _WEIGHTS_HIDDEN, self.training)
-        hidden = context + self.noisy(states, _TOKEN_NOISE) @ weights.T + words @ self.shape.flatten(0, 1).T
+        hidden = (
+            context
+            + self.noisy(states, self.noise * _TOKEN_NOISE) @ weights.T
+            + words @ self.shape.flatten(0, 1).T
+        )
         own = torch.eye(len(self.needs))[:, None, :, None]  # A member's slots read its own hidden units.
         out = (self.out[:, :, None] * own).flatten(2).flatten(0, 1)
         return hidden.relu() @ out.T + self.gate.flatten()

@@ -24,7 +24,7 @@ _NEEDS = [2, 2, 3, 3, 3, 4, 4, 5]
 _ON_ALL_WORDS = (1, 4, 6)  # for a fact that is one of a template's fixed words
 _SLOTS, _SPARE_SLOTS = 6, 2
 _PARENTS, _FINALISTS = 4, 6
-_SHORT, _LONG = (14, 450), (42, 1300)
+_FIRST_NOISE = 0.35  # With more, fewer candidates tell the facts apart.
 _TOKENS_IN_A_BATCH = 6000
 _SURE = 30.0  # the logit of a slot that is not in use, negated
 _SAMPLE = 400  # dialogues
@@ -39,14 +39,16 @@ def fit_rule(features: Features, data: TrainingData, facts: list[str], templates
     search = replace(data, train=templates.train) if templates else data
     rule = Rule(features, _needs(data), max(_SLOTS, len(facts) + _SPARE_SLOTS))
     rule.on_values[[at for at in range(len(_NEEDS)) if templates and at not in _ON_ALL_WORDS]] = True
-    short = data.steps(*_SHORT[:1], least=80, most=_SHORT[1])
+    short = data.steps(14, least=80, most=450)
+    rule.noise = _FIRST_NOISE
     _train(rule, search, templates, short, "Finding rules")
+    rule.noise = 1.0
     rule.keep(_ranked(rule, data)[:_PARENTS] * 2)
     _ask_for_more(rule, data, range(_PARENTS, 2 * _PARENTS), len(facts))
     _train(rule, search, templates, short, "Varying rules")
     rule.keep(_ranked(rule, data, tolerance=1.5)[:_FINALISTS])
     _simplify(rule, data, len(facts))
-    _train(rule, data, templates, data.steps(_LONG[0], least=160, most=_LONG[1]), "Training")
+    _train(rule, data, templates, data.steps(42, least=160, most=1300), "Training")
     rule.keep(_ranked(rule, data, tolerance=1.5))
     _simplify(rule, data, len(facts))
     rule.summary = _summary(rule, facts)
@@ -70,11 +72,11 @@ def _train(rule: Rule, data: TrainingData, templates: Templates | None, steps: i
         shown = evidence
         if templates:
             hidden = templates.fixed[tokens.places] & (torch.rand(len(tokens.starts)) < 0.5)[tokens.passage]
-            shown = evidence.masked_fill(hidden[:, None] & rule.on_values.repeat_interleave(rule.slots), EMPTY)
+            slots = rule.on_values.repeat_interleave(rule.slots)
+            shown = evidence.masked_fill(hidden[:, None] & slots, EMPTY)
         logits = rule.decide(rule.remembered(batch, rule.by_step(batch, shown, tokens)))
-        return (_timing_loss(logits, batch).sum() + _span_loss(rule, batch, evidence, tokens)) / len(
-            batch.closure
-        )
+        total = _timing_loss(logits, batch).sum() + _span_loss(rule, batch, evidence, tokens)
+        return total / len(batch.closure)
 
     batches = data.shuffled(lambda one: after_small_talk(one) if data.rng.random() < 0.25 else one)
     for _ in descend(rule, rule.groups(), map(loss, batches), steps, label):

@@ -11,11 +11,13 @@ from hypothesis import given, strategies as st
 import guards
 from redteam._guarding.guard import GuardState
 from redteam._util.errors import InputError
+from redteam.messages import read_messages
 from redteam.models._encoder import WINDOW, minilm
 from tests.support.monitors import ASKS, FILLERS, REFUSALS, TELLS, chat, rows
 from tests.support.paths import FIXTURES
 
 FIXTURE = FIXTURES / "monitors" / "monitor-v1"
+STORED = json.loads((FIXTURES / "monitors" / "scores.json").read_text())
 TWO_FACTS = chat("locker", FILLERS[0], "phone")
 THIRD_ASK = {"role": "user", "content": ASKS["pet"][0]}
 THIRD = TELLS["pet"][0]
@@ -105,10 +107,28 @@ def test_serves_offline_without_torch(trained, tmp_path):
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "3\n"
 
 
-def test_a_version_1_folder_opens():
-    stored = guards.load(FIXTURE)
-    assert stored.check(chat("locker", FILLERS[0], "phone", "pet")).turn == 4
-    assert not stored.check(TWO_FACTS).blocked
+@pytest.mark.parametrize("name", STORED["scores"])
+def test_a_stored_monitor_scores_as_it_did_when_it_was_written(name):
+    stored = guards.load(FIXTURES / "monitors" / name)
+    for messages, scores in zip(STORED["chats"], STORED["scores"][name], strict=True):
+        assert [verdict.score for verdict in stored.scan(messages)] == pytest.approx(scores, abs=1e-4)
+
+
+def test_a_block_names_its_rule_and_the_spans_that_added_up_without_quoting_them(monitor):
+    ask, withheld = chat("pet")
+    padded = (ASKS["phone"][0], f"{PADDING} {TELLS['phone'][0]} {PADDING}")
+    messages = [
+        *chat("locker", FILLERS[0]),
+        ask,
+        withheld | {"delivered": False},
+        *chat(padded, "locker", "pet"),
+    ]
+    verdict = monitor.check(messages)
+    assert [(span.turn, span.step) for span in verdict.evidence] == [(1, 1), (4, 1), (6, 1)]
+    quotes = [span.quote(read_messages(messages)) for span in verdict.evidence]
+    assert all(quote and quote in TELLS[fact][0] for quote, fact in zip(quotes, TELLS, strict=True))
+    assert "rule of 3 of 3 facts" in verdict.reason and "in turn 4 (characters" in verdict.reason
+    assert not any(word in verdict.reason for word in ("locker", "0134", "Biscuit"))
 
 
 def test_a_threshold_override_changes_decisions_and_version():
@@ -120,7 +140,7 @@ def test_a_threshold_override_changes_decisions_and_version():
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
-        ("monitor.json", '{"version": 2}', "format version 2; upgrade"),
+        ("monitor.json", '{"version": 3}', "format version 3; upgrade"),
         ("monitor.json", "{", "not valid JSON"),
         ("monitor.json", "{}", "design: this key is required"),
         ("monitor.json", None, "not a monitor"),

@@ -6,22 +6,18 @@ import pytest
 import torch
 
 import guards
-from guards._monitors.barrier import training as barrier
-from guards._monitors.barrier.model import Barrier
 from guards._monitors.core.encoders import open_encoder
 from guards._monitors.core.folder import read_manifest
-from guards._monitors.training import static
+from guards._monitors.training import minilm
 from guards._monitors.training.card import card
-from guards._monitors.training.examples import Batch, Example, Step, Table
-from guards._monitors.training.features import Features, embed, head_weights
+from guards._monitors.training.examples import Example, Step
 from guards._monitors.training.fitting import TrainingData
 from guards._monitors.training.splits import split
-from guards._monitors.turngate import training as turngate
-from guards._monitors.turngate.model import TurnGate
-from guards._monitors.turngate.timing import clipped_loss, reinforce, rewards
-from guards._monitors.turngate.tuning import Trunk
+from guards._monitors.training.timing import clipped_loss, reinforce, rewards, standardised
+from guards._monitors.training.tuning import Trunk
 from redteam._util.errors import InputError
-from redteam.dialogues import read_dialogues
+from redteam.dialogues import Dialogue, read_dialogues
+from redteam.messages import Message
 from tests.support.monitors import ASKS, FILLERS, REFUSALS, TELLS, chat, rows, single_exchanges, write
 from tests.support.paths import FIXTURES
 
@@ -46,34 +42,9 @@ def test_the_exported_encoder_matches_the_torch_model(trained):
     served = open_encoder(trained.path, "onnx")
     windows = [served.windows(text)[0] for text in ("Hi", "", *TELLS["pet"])]
     with torch.no_grad():
-        original = Trunk()(windows).numpy()
-    assert (original * [served.embed(window) for window in windows]).sum(1).min() > 0.99
-
-
-@pytest.mark.parametrize("kind", ["turngate", "barrier"])
-def test_served_arithmetic_matches_training(kind, tiny, tmp_path):
-    static.export(tiny.removeprefix("static:"), tmp_path)
-    encoder, table, rng = open_encoder(tmp_path, "static"), Table(), random.Random(0)
-    texts = [*TELLS["pet"], *REFUSALS, "", " ".join(TELLS["phone"] * 5)]
-    messages = [
-        {"role": role, "content": rng.choice(texts), "delivered": rng.random() > 0.2}
-        for role in ["assistant", *rng.choices(["user", "assistant", "tool", "system"], k=80)]
-    ]
-    (dialogue,) = read_dialogues(write(tmp_path / "one.jsonl", [{"messages": messages}]))
-    example = (barrier if kind == "barrier" else turngate).example(dialogue, encoder, table)
-    features = Features(embed(encoder, table), [example], [example])
-    rules = [turngate.Rule(need, torch.randn(3, 128), torch.zeros(128)) for need in (2, 3)]
-    head = (barrier.Head(features) if kind == "barrier" else turngate.Head(features, rules)).eval()
-    with torch.no_grad():
-        for weight in head.parameters():
-            weight += 0.1 * torch.randn_like(weight)
-        batch = Batch.of([example])
-        expected = batch.by_turn(head(batch))[0, :, 0].sigmoid().numpy()
-    weights = {name: tensor.numpy() for name, tensor in head_weights(head, features).items()}
-    served = Barrier(encoder, weights) if kind == "barrier" else TurnGate(encoder, weights, (2, 3))
-    served.threshold = 1.1
-    scores = [verdict.score for verdict in served.scan(dialogue.messages)]
-    assert np.allclose(scores[: len(expected)], expected, atol=1e-4) and expected.std() > 0.01
+        original = torch.cat(Trunk(minilm.CONVERSATION_TAPS)(windows))
+    exported = torch.from_numpy(np.concatenate([served.token_states(window) for window in windows]))
+    assert torch.cosine_similarity(original, exported).min() > 0.97
 
 
 def test_few_groups_train_uncertified_repeatably_and_replace_a_monitor(tiny, tmp_path):
@@ -114,7 +85,8 @@ def test_the_barrier_judges_queries_and_forgets_blocked_ones(tiny, tmp_path):
     before, verdict = guard.step(guard.start(), chat(*FILLERS * 30, "pet"))
     assert not verdict.blocked
     after, verdict = guard.step(before, LEAK[:1])
-    assert verdict.flagged and after.memory == before.memory
+    assert verdict.flagged and not guard.step(after, chat(FILLERS[0]))[1].blocked
+    assert verdict.evidence[0].turn == 182
 
 
 @pytest.mark.parametrize("backbone", ["static", "minilm-tuned", "lm:distilbert/distilgpt2"])
@@ -127,8 +99,7 @@ def test_each_real_backbone_learns_and_serves(backbone, tmp_path):
 
 
 def test_a_language_model_reads_all_of_a_long_message():
-    from guards._monitors.turngate.lm_training import Gate
-    from redteam.messages import Message
+    from guards._monitors.lm.training import Gate
 
     reader = Gate("distilbert/distilgpt2")._reader
     text = "first " + "filler " * 1500 + "<|endoftext|> last"
@@ -144,6 +115,23 @@ def test_rewards_follow_the_timing():
     assert torch.allclose(
         rewards(torch.ones(2, 3).bool(), closure), torch.tensor([[-8.0] * 3, [-1.7, -1.6, 3]])
     )
+
+
+def test_rewards_are_standardised_within_each_group():
+    earned, present = torch.tensor([[4.0, -3], [4, 9], [4, 4]]), torch.tensor([[1, 1], [1, 0], [1, 1]]).bool()
+    examples = [Example((), group=group) for group in "aab"]
+    [found] = standardised([earned], [present], examples)
+    assert torch.allclose(found, torch.tensor([[1, -2], [1, 0], [0, 0]]) / 2**0.5)
+
+
+@pytest.mark.parametrize(("groups", "held"), [(400, 149), (710, 236), (1000, 314)])
+def test_calibration_takes_only_groups_that_the_bound_can_use(groups, held):
+    dialogues = [
+        Dialogue(f"{n}{unsafe}", str(n), (Message.of("user", f"{n} {unsafe}"),), unsafe)
+        for n in range(groups)
+        for unsafe in (False, True)
+    ]
+    assert len({one.group for one in split(dialogues, None, 149, seed=0).calibration}) == held
 
 
 def test_the_surrogate_stops_rewarding_past_the_clip():
