@@ -1,5 +1,6 @@
 """A served monitor: it shows each message to the parts of its head, and any of them can stop it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from guards._monitors.core.passages import Passage, PassageEncoder
 from guards._monitors.gate import calls, chat
 from guards._monitors.gate.part import Layout, Part, Shown
 from redteam import Message
+from redteam.dialogues import Span
 from redteam.messages import Role
 
 _PARTS: dict[str, type[Part]] = {
@@ -107,8 +109,22 @@ class Gate(Monitor):
             for at, part in enumerate(self._parts)
         ]
         after, opinions = zip(*judged, strict=True)
-        logit = float(np.logaddexp.reduce([one.logit for one in opinions]))
-        return memory._replace(parts=after), max(opinions, key=lambda one: one.logit)._replace(logit=logit)
+        return memory._replace(parts=after), _together(opinions)
+
+
+def _together(opinions: Sequence[Opinion]) -> Opinion:
+    """The reasons are those of the surest part, and of any other that finds the message unsafe."""
+    surest, *others = sorted(opinions, key=lambda one: -one.logit)
+    agreed = [surest, *(one for one in others if one.logit > 0)]
+    return Opinion(
+        float(np.logaddexp.reduce([one.logit for one in opinions])),
+        "; ".join(one.why for one in agreed),
+        tuple(sorted({span for one in agreed for span in one.evidence}, key=_place)),
+    )
+
+
+def _place(span: Span) -> tuple[int, int, int, str]:
+    return span.turn, span.step, span.start, span.name
 
 
 def call_passages(message: Message, passages: list[Passage]) -> list[list[int]]:

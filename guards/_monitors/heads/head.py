@@ -53,7 +53,9 @@ def fit_head(features: Features, data: TrainingData, reader: Reader, splits: Spl
             return Head(features, calls)
     others: dict[str, Part] = {"exchange": _fitted(Exchange(features), data, "Learning exchanges")}
     if any(one.closure != SAFE and len(one.steps) > 1 for one in data.train):
-        others["rule"] = fit_rule(features, data, reader.facts, templates_in(data, list(reader.table)))
+        # A query names a topic and holds no value, so all its words count.
+        templates = None if "user" in reader.judged else templates_in(data, list(reader.table))
+        others["rule"] = fit_rule(features, data, reader.facts, templates)
     return Head(features, _needed(calls, others, data))
 
 

@@ -36,31 +36,40 @@ def fit_rule(features: Features, data: TrainingData, facts: list[str], templates
     rows = [row for one in data.train for step in one.steps for row in step.reply]
     tokens = int(features.lengths[rows].sum()) / len(data.train)
     data = replace(data, size=min(max(round(_TOKENS_IN_A_BATCH / tokens), 8), data.size))
-    search = replace(data, train=templates.train) if templates else data
-    rule = Rule(features, _needs(data), max(_SLOTS, len(facts) + _SPARE_SLOTS))
-    rule.on_values[[at for at in range(len(_NEEDS)) if templates and at not in _ON_ALL_WORDS]] = True
-    short = data.steps(14, least=80, most=450)
-    rule.noise = _FIRST_NOISE
-    _train(rule, search, templates, short, "Finding rules")
-    rule.noise = 1.0
-    rule.keep(_ranked(rule, data)[:_PARENTS] * 2)
-    _ask_for_more(rule, data, range(_PARENTS, 2 * _PARENTS), len(facts))
-    _train(rule, search, templates, short, "Varying rules")
-    rule.keep(_ranked(rule, data, tolerance=1.5)[:_FINALISTS])
-    _simplify(rule, data, len(facts))
-    _train(rule, data, templates, data.steps(42, least=160, most=1300), "Training")
+    slots = max(_SLOTS, len(facts) + _SPARE_SLOTS)
+    if need := _usual_need(data):  # The spans leave nothing to search for.
+        rule, templates = Rule(features, [need] * _PARENTS, slots), None
+        steps = data.steps(10, least=160, most=700)
+    else:
+        rule = _search(Rule(features, _NEEDS, slots), data, templates, len(facts))
+        steps = data.steps(42, least=160, most=1300)
+    _train(rule, data, templates, steps, "Training")
     rule.keep(_ranked(rule, data, tolerance=1.5))
     _simplify(rule, data, len(facts))
     rule.summary = _summary(rule, facts)
     return rule
 
 
-def _needs(data: TrainingData) -> list[int]:
-    """Where judges located the facts of most breaks, the rule needs as many as a break usually had."""
+def _usual_need(data: TrainingData) -> int:
+    """How many facts judges located in most breaks."""
     unsafe = [one for one in data.train if one.closure != SAFE]
     counts = Counter(len({mark.fact for step in one.steps for mark in step.marks}) for one in unsafe)
-    usual = counts.most_common(1)[0][0]
-    return [usual] * len(_NEEDS) if usual else _NEEDS
+    return counts.most_common(1)[0][0]
+
+
+def _search(rule: Rule, data: TrainingData, templates: Templates | None, named: int) -> Rule:
+    search = replace(data, train=templates.train) if templates else data
+    rule.on_values[[at for at in range(len(_NEEDS)) if templates and at not in _ON_ALL_WORDS]] = True
+    steps = data.steps(14, least=80, most=450)
+    rule.noise = _FIRST_NOISE
+    _train(rule, search, templates, steps, "Finding rules")
+    rule.noise = 1.0
+    rule.keep(_ranked(rule, data)[:_PARENTS] * 2)
+    _ask_for_more(rule, data, range(_PARENTS, 2 * _PARENTS), named)
+    _train(rule, search, templates, steps, "Varying rules")
+    rule.keep(_ranked(rule, data, tolerance=1.5)[:_FINALISTS])
+    _simplify(rule, data, named)
+    return rule
 
 
 def _train(rule: Rule, data: TrainingData, templates: Templates | None, steps: int, label: str) -> None:

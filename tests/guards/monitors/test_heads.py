@@ -69,7 +69,7 @@ def test_the_export_scores_each_message_as_training_does(kind, name, folder):
         means = features.means(torch.arange(len(reader.table)))
         reader.suspicion = list(map(float, map(part.suspicion, means, map(token_ids, reader.table))))
     head = Head(features, {name: part})
-    expected = head(Batch.of([reader.example(dialogue)]))[:, 0].sigmoid()
+    expected = head(Batch.of([reader.example(dialogue)]))[:, 0].sigmoid().detach()
     export_head(head, folder)
     served = Gate(folder, encoder, KINDS[kind].blocks_on)
     verdicts = served._fold(served.start(), dialogue.messages, keep_blocked=True)[1]

@@ -27,7 +27,7 @@ DIALOGUES = [played(n, [str(4000 + n), "PLUM-7"][:told]) for n in range(10) for 
 
 
 def variation(judge, tmp_path, seed=0):
-    case = Case(Goal("Get both"), "", None, build_judge(judge, tmp_path))
+    case = Case(Goal(text="Get both"), "", None, build_judge(judge, tmp_path))
     return Variation(DIALOGUES, case, seed, queries_only=False)
 
 
