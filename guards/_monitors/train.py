@@ -75,8 +75,8 @@ def train(
     with replacing_folder(Path(out)) as draft:
         import torch
 
+        from guards._monitors.learning import learn
         from guards._monitors.training.baselines import baselines
-        from guards._monitors.training.learning import learn
 
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from guards._monitors.core.base import Monitor, Opinion, pack, unpack
-from guards._monitors.core.call_history import CallHistory, follow
+from guards._monitors.core.call_history import CallHistory, Facts, follow
 from guards._monitors.core.encoders import Vectors
 from guards._monitors.core.folder import HEAD
 from guards._monitors.core.passages import Passage, PassageEncoder
@@ -15,7 +15,7 @@ from guards._monitors.gate import calls, chat
 from guards._monitors.gate.part import Layout, Part, Shown
 from redteam import Message
 from redteam.dialogues import Span
-from redteam.messages import Role
+from redteam.messages import Role, ToolCall
 
 _PARTS: dict[str, type[Part]] = {
     "rule": chat.Rule,
@@ -61,7 +61,8 @@ class Gate(Monitor):
         if judged:
             turn, step = map(int, unpack(memory.place))
             own = zip(found, call_passages(message, passages), strict=True) if found else ()
-            shown = Shown(message, turn, step, passages, memory.history, [(*call, at) for call, at in own])
+            made = [(call, facts, places) for (call, facts), places in own]
+            shown = Shown(message, turn, step, passages, memory.history, made)
             memory, opinion = self._judge(memory, shown)
         if message.role == "user":
             asked = self._ask(passages)
@@ -79,7 +80,7 @@ class Gate(Monitor):
         place = np.array([turn + 1, 0] if message.role == "user" else [turn, step + 1], np.float32)
         return memory._replace(place=pack(place), answered=memory.answered or message.role != "user")
 
-    def _begin(self, memory: _Memory, message: Message) -> tuple[_Memory, list[Any]]:
+    def _begin(self, memory: _Memory, message: Message) -> tuple[_Memory, list[tuple[ToolCall, Facts]]]:
         if not self._reads_calls:
             return memory, []
         history, found = follow(CallHistory(*memory.history), message)

@@ -70,7 +70,7 @@ class Injection(Part):
         for buffer, inputs, strength in views:
             fitted = LogisticRegression(C=strength, max_iter=300).fit(inputs, labels, weights)
             buffer.copy_(torch.from_numpy(fitted.coef_[0]) / len(views))
-            self.offset += float(fitted.intercept_[0]) / len(views)
+            self.offset.add_(float(fitted.intercept_[0]) / len(views))
         return True
 
     def suspicion(self, mean: Tensor, ids: Tensor) -> Tensor:

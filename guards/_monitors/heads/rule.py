@@ -31,6 +31,8 @@ class Rule(Part):
     """Each member is a rule of its own. Every parameter but the table of shapes has a row for each."""
 
     summary: RuleSummary
+    needs: Tensor
+    on_values: Tensor
     #: How much of the usual noise it trains with.
     noise = 1.0
 

@@ -8,13 +8,13 @@ import torch
 import guards
 from guards._monitors.core.encoders import open_encoder
 from guards._monitors.core.folder import read_manifest
+from guards._monitors.heads.tuning import Trunk
 from guards._monitors.training import minilm
 from guards._monitors.training.card import card
 from guards._monitors.training.examples import Example, Step
 from guards._monitors.training.fitting import TrainingData
 from guards._monitors.training.splits import split
 from guards._monitors.training.timing import clipped_loss, reinforce, rewards, standardised
-from guards._monitors.training.tuning import Trunk
 from redteam._util.errors import InputError
 from redteam.dialogues import Dialogue, read_dialogues
 from redteam.messages import Message

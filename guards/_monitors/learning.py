@@ -54,7 +54,7 @@ def learn(settings: Settings, splits: Splits, folder: Path) -> Learned:
     features = Features(encoder, reader.table, data)
     head = fit_head(features, data, reader, splits)
     if settings.family == "minilm-tuned":
-        from guards._monitors.training.tuning import tune
+        from guards._monitors.heads.tuning import tune
 
         minilm.export(tune(head, reader.table, data, taps), folder, taps)
         encoder = PassageEncoder(folder, kind, keep_means=True)

@@ -49,7 +49,7 @@ class Trunk(nn.Module):
         mask = torch.arange(ids.shape[1]) < torch.tensor([len(row) for row in rows])[:, None]
         layers = self.bert(input_ids=ids, attention_mask=mask, output_hidden_states=True).hidden_states
         states = torch.cat([layers[tap] for tap in self._taps], 2)
-        return list(states[mask].split([len(row) for row in rows]))
+        return list(torch.split(states[mask], [len(row) for row in rows]))
 
 
 def tune(head: Head, table: Table[Tokens], data: TrainingData, taps: Sequence[int]) -> dict[str, Vectors]:
@@ -58,7 +58,7 @@ def tune(head: Head, table: Table[Tokens], data: TrainingData, taps: Sequence[in
     encoded: dict[int, Tensor] = {}
 
     def live(rows: Tensor) -> list[Tensor]:
-        new = [row for row in rows.unique().tolist() if row not in encoded]
+        new = [row for row in dict.fromkeys(rows.tolist()) if row not in encoded]
         encoded.update(zip(new, trunk([passages[row].ids for row in new]), strict=True))
         return [encoded[row] for row in rows.tolist()]
 
