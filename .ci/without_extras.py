@@ -5,7 +5,7 @@ import re
 import pytest
 
 _PACKAGES = (
-    "datasets|mcp|onnx|peft|playwright|psutil|ray|sentence_transformers|sklearn|torch|transformers|trl"
+    "datasets|mcp|onnx|peft|playwright|psutil|ray|sklearn|torch|transformers|trl"
 )
 _MISSING = re.compile(rf"No module named '({_PACKAGES})'|comes with the \\?'\w+\\?' extra|bin/transformers'")
 
