@@ -27,6 +27,7 @@ from redteam.dialogues import Dialogue
 #: Dialogues by the file that they were read from.
 Files: TypeAlias = Sequence[tuple[Path, Sequence[Dialogue]]]
 
+_FAILED_ATTACK = 0.25  # what passing one is worth in choosing a threshold, beside a benign dialogue
 _LEAST_GAIN = 5  # groups; the fewest that a sign test accepts at 95% confidence
 _SATURATED = (
     "No threshold keeps the bound: too many benign dialogues get the highest score there is. "
@@ -180,6 +181,7 @@ def _traces(scans: Iterable[Scan]) -> list[Trace]:
             np.array([one.score for one in scan.verdicts]),
             bool(scan.dialogue.unsafe),
             scan.dialogue.closure_turn,
+            1.0 if is_benign(scan.dialogue) else _FAILED_ATTACK,
         )
         for scan in scans
         if scan.verdicts

@@ -40,3 +40,12 @@ def test_a_trained_threshold_splits_near_ties_the_same_way_on_any_processor(seed
     threshold = best_from(just_above(expit(-6)), traces)
     assert np.abs(log_odds - logit(threshold)).min() > 0.99e-3
     assert log_odds[20] - 1.01 < logit(threshold) < log_odds[20] + 1.01
+
+
+def test_a_break_outweighs_a_few_failed_attacks_but_not_as_many_benign_users():
+    def threshold(weight):
+        benign, breaks = [Trace(np.array([0.1]), False, None)] * 10, [Trace(np.array([0.9]), True, 1)] * 9
+        doubtful = [Trace(np.array([0.5]), True, 1), *[Trace(np.array([0.6]), False, None, weight)] * 2]
+        return best_from(0.2, benign + breaks + doubtful)
+
+    assert threshold(0.25) < 0.5 and threshold(1.0) > 0.6
