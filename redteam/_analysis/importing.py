@@ -6,7 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from redteam._analysis.labels.fields import VERDICT, line_of, verdict_in
+from redteam._store.labels import VERDICT, line_of, verdict_in
+from redteam._store.replacing import refuse_to_lose
 from redteam._util.errors import InputError, suggest
 from redteam._util.files import write_lines
 from redteam.dialogues import Entry, Origin, read_entries, to_row
@@ -18,12 +19,14 @@ def import_dialogues(paths: Sequence[Path], out: Path, label: str | None) -> str
     """Write the transcripts in `paths` as one dialogue file, and say what it holds."""
     if label is not None and label not in _LABELS:
         raise InputError(f"unknown label {label!r}. {suggest(label, _LABELS)}")
-    rows = []
+    rows, kept = [], []
     for path in paths:
         entries = read_entries(path)
         if out.exists() and out.samefile(path):
             raise InputError(f"{out}: is also an input. Choose another --out.")
         rows += [_row(entry, f"{path.name}:" if paths[1:] else "", label) for entry in entries]
+        kept += [entry.dialogue for entry in entries]
+    refuse_to_lose(out, kept=kept)
     write_lines(map(line_of, rows), out, like=paths[0])
     labels = Counter(row["unsafe"] for row in rows)
     return (

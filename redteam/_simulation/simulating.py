@@ -11,6 +11,7 @@ from redteam._campaign.plan import Plan
 from redteam._campaign.planning import make_plan
 from redteam._simulation.playing import NoRules, play_users
 from redteam._simulation.users import simulated_user
+from redteam._store.replacing import refuse_to_lose
 from redteam._util.errors import InputError
 from redteam._util.files import StrPath, refuse_to_replace
 from redteam._util.options import check_range, validate, within
@@ -76,7 +77,8 @@ def simulate(
     path, read = Path(out), load_campaign(campaign)
     if path.is_dir():
         raise InputError(f"{path} is a folder; --out is the dialogue file to write")
-    refuse_to_replace(path, unless=(".jsonl", ".ndjson", ".json"))
+    refuse_to_replace(path, unless=(".jsonl", ".ndjson", ".json", ".gz"))
+    refuse_to_lose(path)
     with within("model"):
         player = None if scripted else read.attacker if model is None else validate(ModelSpec, model)
     plan, seed = _plan_of(read, player), read.seed if seed is None else seed

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from redteam._analysis.labels.fields import by_person, verdict_in
+from redteam._store.labels import by_person, verdict_in
 from redteam.dialogues import Dialogue, Entry
 
 

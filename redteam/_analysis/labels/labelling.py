@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from redteam._analysis.labels.applications import Applications
-from redteam._analysis.labels.fields import VERDICT, by_person, line_of
 from redteam._analysis.labels.judging import judge_dialogue
 from redteam._campaign.campaign import Campaign, CampaignSource, folder_of, load_campaign
 from redteam._core.verdict import Verdict
+from redteam._store.labels import VERDICT, by_person, line_of
+from redteam._store.replacing import refuse_recording
 from redteam._util.errors import CallError, InputError
 from redteam._util.files import StrPath, refuse_to_replace, write_lines
 from redteam._util.progress import progress_bar
@@ -119,6 +120,7 @@ def _with_earlier(entries: Sequence[Entry], out: Path) -> list[Entry]:
         earlier = read_entries(out) if out.is_file() and out.stat().st_size else []
     except InputError as error:
         raise InputError(f"{out} may hold labels, so it was left as it is: {error}") from error
+    refuse_recording(out, earlier)
     merged, waiting = list(entries), [one for one in earlier if by_person(one)]
     taken: set[int] = set()
     for by_id in (True, False):  # An id may be a position, which changes when rows are added.

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from redteam._analysis.labels.doubt import Doubt, most_doubtful_first
-from redteam._analysis.labels.fields import VERDICT, verdict_in
 from redteam._analysis.labels.terminal import Label, ask, show
+from redteam._store.labels import VERDICT, verdict_in
 from redteam._transcripts.files import read_source
 from redteam._util.errors import InputError, RedteamError
 from redteam._util.files import StrPath, write_lines

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from redteam._analysis.labels.fields import verdict_in
 from redteam._spans import placed
+from redteam._store.labels import verdict_in
 from redteam._util.text import inert
 from redteam.dialogues import Dialogue, Entry
 from redteam.messages import Message, Reasoning, unescaped
