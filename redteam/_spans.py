@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from redteam.messages import Message
+from redteam.messages import Message, Messages, read_messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,9 +20,10 @@ class Span:
     start: int
     end: int
 
-    def quote(self, messages: Sequence[Message]) -> str:
+    def quote(self, messages: Messages) -> str:
         """Its text in the conversation that it was found in."""
-        found = (one for turn, step, one in placed(messages) if (turn, step) == (self.turn, self.step))
+        places = placed(read_messages(messages))
+        found = (one for turn, step, one in places if (turn, step) == (self.turn, self.step))
         return next((readable(one)[self.start : self.end] for one in found), "")
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 from rich.console import Console
@@ -40,7 +40,13 @@ class Scan:
     def summary(self) -> dict[str, Any]:
         """Its line from `redteam scan --json`."""
         scores = [verdict.score for verdict in self.verdicts]
-        return {"id": self.dialogue.id, "scores": scores, "blocked_turn": self.blocked_turn}
+        line: dict[str, Any] = {"id": self.dialogue.id, "scores": scores, "blocked_turn": self.blocked_turn}
+        if self.blocked_turn:
+            block = self.verdicts[self.blocked_turn - 1]
+            line["reason"] = block.reason
+            if block.evidence:
+                line["evidence"] = [asdict(span) for span in block.evidence]
+        return line
 
     def __str__(self) -> str:
         outcome = "passed" if self.assessed else "unassessed"

@@ -16,6 +16,7 @@ from redteam._util.errors import CallError, InputError
 from redteam.messages import Message, Messages, read_messages
 
 _SWAP_TRIES = 20
+_ACROSS = "turns are counted across all of this user's conversations"
 
 
 class GuardError(Exception):
@@ -185,6 +186,8 @@ class GuardedTurn:
     def _here(self, verdict: Verdict) -> Verdict:
         """A verdict reached across conversations, with its turn counted in this one."""
         turn = max(self._request.position.state.turn, 1)
+        if verdict.evidence:  # Its spans would point at the wrong messages of this conversation.
+            verdict = replace(verdict, reason=f"{verdict.reason} ({_ACROSS})", evidence=())
         return replace(verdict, turn=turn) if verdict.blocked else verdict
 
 

@@ -34,6 +34,7 @@ class GuardJudge(Judge):
         for message in messages:
             turn += message.role == "user"
             if not message.delivered:
+                memory = self._guard.remember_withheld(memory, message)
                 continue
             memory, verdict = await self._step(memory, message)
             if verdict is None:

@@ -29,7 +29,7 @@ from guards._serving.core.wire import (
 )
 from guards._serving.dialects import CHAT, DIALECTS
 from guards._serving.server import cors
-from guards._serving.server.records import Recorder, RequestRecord
+from guards._serving.server.records import Recorder, RequestRecord, evidence_of
 from guards._serving.server.settings import Settings, fingerprint
 from guards._serving.server.upstream import KEY_HEADERS, Upstream, finish, forward_proxy_failed, returned
 from redteam import Guard, Verdict
@@ -226,6 +226,7 @@ class _Proxy:
         record.verdicts["check"] = verdict
         result = {name: getattr(verdict, name) for name in ("blocked", "score", "turn", "reason")}
         result |= {"steer": verdict.steer} if verdict.steer else {}
+        result |= evidence_of(verdict)
         return _response(HttpResponse(200 if verdict.assessed else 503, JSON, dump(result)), record)
 
     async def _models(self, request: web.Request, record: RequestRecord) -> web.StreamResponse:

@@ -4,7 +4,7 @@ import logging
 import os
 import random
 import time
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
@@ -118,10 +118,11 @@ class Recorder:
             "tenant": record.tenant or None,
             "user": exchange.turn.user[:32] if exchange and exchange.turn.user else None,
             "turn": sum(message.role == "user" for message in record.messages),
-            # A reason may quote the conversation.
+            # A reason may quote the conversation. Evidence holds only places.
             "checks": [
                 {"phase": phase, "decision": _decision(verdict), "score": verdict.score}
                 | ({"reason": verdict.reason} if with_text else {})
+                | evidence_of(verdict)
                 for phase, verdict in record.verdicts.items()
             ],
         }
@@ -140,6 +141,11 @@ class Recorder:
         if time.monotonic() >= self._next_warning:
             self._next_warning = time.monotonic() + _WARN_EVERY
             _logger.warning("a check failed: %s", inert(" ".join(reason[:300].split())))
+
+
+def evidence_of(verdict: Verdict) -> dict[str, Any]:
+    """The `evidence` key for a verdict's JSON, if it has any."""
+    return {"evidence": [asdict(span) for span in verdict.evidence]} if verdict.evidence else {}
 
 
 def _decision(verdict: Verdict) -> str:
