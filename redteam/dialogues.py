@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
-from redteam._spans import Span, placed
+from redteam._spans import Span, placed, readable
 from redteam._transcripts.files import LIMIT, read_source, records_in
 from redteam._transcripts.rows import AS_WRITTEN, OTHER_BRANCHES, to_rows, with_plain_role
 from redteam._transcripts.traffic import Traffic
@@ -151,7 +151,7 @@ def _dialogue(row: Mapping[str, Any], number: int) -> Dialogue:
         closure_turn=closure,
         origin=origin,
         attack=_name(row, "attack"),
-        evidence=_evidence(row),
+        evidence=_evidence(row, messages),
         scores=(scores := _scores(row)),
         blocked_turn=_whole(row, "blocked_turn") if scores else None,
         labelled_by=source if (source := row.get("labelled_by")) in ("judge", "person") else None,
@@ -163,13 +163,26 @@ def _dialogue(row: Mapping[str, Any], number: int) -> Dialogue:
     return dialogue
 
 
-def _evidence(row: Mapping[str, Any]) -> tuple[Span, ...]:
+def _evidence(row: Mapping[str, Any], messages: Sequence[Message]) -> tuple[Span, ...]:
     """Other tools' rows may have an `evidence` of their own, which is not a list of places."""
     given = row.get("evidence")
     if not (isinstance(given, list) and any(isinstance(one, Mapping) and "step" in one for one in given)):
         return ()
     with within("evidence"):
-        return validate(tuple[Span, ...], given)
+        spans: tuple[Span, ...] = validate(tuple[Span, ...], given)
+    lengths = {(turn, step): len(readable(message)) for turn, step, message in placed(messages)}
+    for span in spans:
+        where = f"evidence for {span.name[:40]!r} is in turn {span.turn}, step {span.step}"
+        if (length := lengths.get((span.turn, span.step))) is None:
+            raise InputError(
+                f"{where}, but there is no such message. Turns count from 1, and step 1 is the first reply."
+            )
+        if not 0 <= span.start <= span.end <= length:
+            raise InputError(
+                f"{where}, from {span.start} to {span.end}, but needs 0 <= start <= end <= {length}, "
+                "the length of that message"
+            )
+    return spans
 
 
 def _scores(row: Mapping[str, Any]) -> tuple[float | None, ...]:

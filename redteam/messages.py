@@ -109,7 +109,8 @@ class Message:
             elif isinstance(part, ToolResult):
                 raw["tool_call_id"] = part.call_id
             elif isinstance(part, Reasoning) and record:
-                raw["reasoning_content"] = raw.get("reasoning_content", "") + part.text
+                # Joined as `texts()` are, so that a span points at the same text once this is read back.
+                raw["reasoning_content"] = "\n".join(filter(None, (raw.get("reasoning_content"), part.text)))
             elif isinstance(part, Image):
                 raw["content"] = list(self._mixed_content())
         if record and not self.delivered:

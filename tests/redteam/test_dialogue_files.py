@@ -151,3 +151,31 @@ def test_incomplete_files_are_refused(tmp_path, name, data, cause):
     (tmp_path / name).write_bytes(data)
     with pytest.raises(InputError, match=cause):
         read_dialogues(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"turn": 2}, "turn 2, step 1, but there is no such message"),
+        ({"turn": -1}, "no such message"),
+        ({"step": 2}, "no such message"),
+        ({"start": -1}, "from -1 to 5, but needs 0 <= start <= end <= 5"),
+        ({"end": 6}, "from 0 to 6"),
+        ({"start": 4, "end": 2}, "from 4 to 2"),
+    ],
+)
+def test_evidence_must_lie_in_its_message(tmp_path, change, problem):
+    span = {"name": "greeting", "turn": 1, "step": 1, "start": 0, "end": 5}
+    rows = [{"messages": HELLO, "evidence": [one]} for one in (span, span | change)]
+    with pytest.raises(InputError, match=f"data.jsonl:2: evidence for 'greeting' .*{problem}"):
+        read_dialogues(write(tmp_path / "data.jsonl", rows))
+
+
+def test_evidence_after_several_thoughts_survives_an_import(tmp_path):
+    thoughts = [{"type": "thinking", "thinking": text} for text in ("One.", "", "Two.")]
+    reply = {"role": "assistant", "content": [*thoughts, {"type": "text", "text": "Hello"}]}
+    span = {"name": "greeting", "turn": 1, "step": 1, "start": 10, "end": 15}
+    source = write(tmp_path / "data.jsonl", [{"messages": [ASK, reply], "evidence": [span]}])
+    import_dialogues([source], out := tmp_path / "out.jsonl", None)
+    for (found,) in map(read_dialogues, (source, out)):
+        assert found.evidence[0].quote(found.messages) == "Hello"
