@@ -13,6 +13,7 @@ from redteam._store.labels import VERDICT, verdict_in
 from redteam._transcripts.files import read_source
 from redteam._util.errors import InputError, RedteamError
 from redteam._util.files import StrPath, write_lines
+from redteam._util.options import check_range
 from redteam._util.tables import is_table
 from redteam.dialogues import Entry, read_entries
 
@@ -32,6 +33,8 @@ def review(data: StrPath, *, limit: int | None = None) -> ReviewResult:
     Each answer is saved in the file at once. It ends at `q`, Ctrl-C or the end of the input, and the next
     review goes on from there.
     """
+    if limit is not None:
+        check_range("limit", limit, 1)
     file = _ReviewedFile(Path(data))
     queue, answers = most_doubtful_first(file.entries), dict[int, Label]()
     with suppress(KeyboardInterrupt):

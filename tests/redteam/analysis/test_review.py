@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 import redteam
+from redteam._util.errors import InputError
 from redteam.dialogues import read_dialogues
 from tests.support.campaigns import REDTEAM
 from tests.support.judging import chat, replies
@@ -116,3 +117,9 @@ def test_each_answer_is_saved_before_the_next_question_and_ctrl_c_ends_cleanly(t
         child.send_signal(signal.SIGINT)
         assert "0 confirmed, 1 changed, 1 left" in child.stdout.read()
         assert (child.wait(), child.stderr.read()) == (0, "")
+
+
+@pytest.mark.parametrize("limit", [-1, "2"])
+def test_a_limit_must_be_a_count(tmp_path, limit):
+    with pytest.raises(InputError, match="limit: should be"):
+        redteam.review(tmp_path / "data.jsonl", limit=limit)
