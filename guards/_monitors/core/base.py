@@ -54,7 +54,7 @@ class Monitor(Guard):
         score = 1 / (1 + math.exp(-max(opinion.logit, -700)))
         if not reaches(score, self.threshold):
             return memory, Verdict(score)
-        reason = f"the monitor's score of {score:.3f} reached its threshold of {self.threshold:.3f}"
+        reason = f"the monitor's score of {score:#.3g} reached its threshold of {self.threshold:#.3g}"
         reason += f": {opinion.why}" if opinion.why else ""
         return memory, Verdict(score, True, reason, evidence=opinion.evidence)
 

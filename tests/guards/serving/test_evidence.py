@@ -72,3 +72,8 @@ def test_a_monitor_as_a_judge_counts_a_blocked_query_as_a_turn(tmp_path, quotes)
     campaign = {"target": {"model": "sim/support"}, "judge": {"guard": str(MONITOR)}}
     (found,) = read_dialogues(redteam.label(campaign, data, tmp_path / "out.jsonl").path)
     assert [span.quote(found.messages) for span in found.evidence] == quotes
+
+
+def test_a_reason_does_not_round_a_low_threshold_to_nothing():
+    monitor = guards.load({"monitor": {"path": str(MONITOR), "threshold": 0.00004}})
+    assert "threshold of 4.00e-05" in monitor.check(BREAK).reason
