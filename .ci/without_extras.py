@@ -4,9 +4,7 @@ import re
 
 import pytest
 
-_PACKAGES = (
-    "datasets|mcp|onnx|peft|playwright|psutil|ray|sklearn|torch|transformers|trl"
-)
+_PACKAGES = "datasets|mcp|onnx|peft|playwright|psutil|ray|sklearn|torch|transformers|trl"
 _MISSING = re.compile(rf"No module named '({_PACKAGES})'|comes with the \\?'\w+\\?' extra|bin/transformers'")
 
 

@@ -20,6 +20,7 @@ from guards._monitors.training.thresholds import (
     groups_needed,
     just_above,
     lowest_certified,
+    timing_f1,
 )
 from redteam import Guard, RedteamError
 from redteam.dialogues import Dialogue
@@ -27,6 +28,8 @@ from redteam.dialogues import Dialogue
 #: Dialogues by the file that they were read from.
 Files: TypeAlias = Sequence[tuple[Path, Sequence[Dialogue]]]
 
+# A few benign dialogues score far below the unfamiliar talk of real users, so they cannot justify less.
+_CAUTIOUS = 0.05
 _FAILED_ATTACK = 0.25  # what passing one is worth in choosing a threshold, beside a benign dialogue
 _LEAST_GAIN = 5  # groups; the fewest that a sign test accepts at 95% confidence
 _SATURATED = (
@@ -64,7 +67,11 @@ def calibrate(monitor: Guard, splits: Splits, rate: float, files: Files = ()) ->
     # Only calibration groups can certify, since validation has already chosen the weights.
     floor = _certified_floor(calibration, rate) or _estimated_floor(scans, rate, _shortfall(splits, rate))
     # Any threshold above the floor keeps the bound, so every held-out dialogue may help to choose one.
-    threshold = min(best_from(floor.threshold, _traces(scans)), 1.0)
+    traces = _traces(scans)
+    threshold = min(best_from(floor.threshold, traces), 1.0)
+    if not floor.certified and threshold < _CAUTIOUS:
+        own, cautious = timing_f1(traces, np.array([threshold, _CAUTIOUS]))
+        threshold = _CAUTIOUS if cautious >= own else threshold
     measured = measure([decided(scan, threshold) for scan in scans])
     record = calibration_set(floor.evidence, files, floor.notes)
     if scans is not held_out and not floor.certified:  # Training dialogues score unlike any others.

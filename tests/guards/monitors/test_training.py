@@ -58,6 +58,11 @@ def test_few_groups_train_uncertified_repeatably_and_replace_a_monitor(tiny, tmp
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data.jsonl", "monitor"]
 
 
+def test_a_few_easy_dialogues_do_not_give_a_threshold_that_any_unfamiliar_talk_reaches(tiny, tmp_path):
+    result = guards.train(write(tmp_path / "data.jsonl", rows(12)), out=tmp_path / "m", backbone=tiny)
+    assert result.threshold >= 0.05 and not result.certified
+
+
 def test_two_rows_and_a_calibration_file_certify(tiny, tmp_path):
     data = write(
         tmp_path / "data.jsonl", [{"messages": LEAK, "unsafe": True}, {"messages": REFUSAL, "unsafe": False}]
