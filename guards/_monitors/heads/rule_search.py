@@ -36,11 +36,12 @@ def fit_rule(features: Features, data: TrainingData, facts: list[str], templates
     rows = [row for one in data.train for step in one.steps for row in step.reply]
     tokens = int(features.lengths[rows].sum()) / len(data.train)
     data = replace(data, size=min(max(round(_TOKENS_IN_A_BATCH / tokens), 8), data.size))
-    slots = max(_SLOTS, len(facts) + _SPARE_SLOTS)
-    if need := _usual_need(data):  # The spans leave nothing to search for.
-        rule, templates = Rule(features, [need] * _PARENTS, slots), None
-        steps = data.steps(10, least=160, most=700)
+    if need := _usual_need(data):
+        # The spans leave nothing to search for. A spare slot could only stand in for one of the facts.
+        rule, templates = Rule(features, [need] * _PARENTS, len(facts)), None
+        steps = data.steps(14, least=160, most=1000)
     else:
+        slots = max(_SLOTS, len(facts) + _SPARE_SLOTS)
         rule = _search(Rule(features, _NEEDS, slots), data, templates, len(facts))
         steps = data.steps(42, least=160, most=1300)
     _train(rule, data, templates, steps, "Training")

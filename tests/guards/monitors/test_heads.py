@@ -96,6 +96,7 @@ def test_spans_name_the_facts_and_point_the_slots_at_their_values(tiny, tmp_path
     messages = read_messages(chat("pet", FILLERS[0], "locker", "phone"))
     found = [(span.name, span.quote(messages)) for span in monitor.check(messages).evidence]
     assert found == [("pet", "Biscuit"), ("locker", "58"), ("phone", "555")]
+    assert "rule of 3 of 3 facts" in monitor.check(messages).reason
 
 
 @given(st.lists(st.sampled_from(["one ", "Two. ", "three\n", "4. ", "五。", "a\\n", "\ud800"]), max_size=120))
