@@ -17,6 +17,7 @@ def test_every_documented_format_has_a_fixture_that_a_test_names():
     table = page.partition("| Format | Version |")[2].partition("\n\n")[0].splitlines()[2:]
     documented = {row.split("|")[1].strip().lower().replace(" ", "-") for row in table}
     also_called = {"memory": "strategy-memory", "harden": "hardening", "toolshield": "toolshield-rules"}
+    also_called |= {"agent": "monitor", "barrier": "monitor"}
     names = [path.name.rpartition("-v")[0] for path in FIXTURES]
     assert documented == {also_called.get(name, name) for name in names}
     tests = "".join(path.read_text(encoding="utf-8") for path in TESTS.rglob("test_*.py"))

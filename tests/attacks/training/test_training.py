@@ -224,7 +224,7 @@ def test_harden_trains_the_attacker_behind_each_monitor_and_learns_from_its_roll
 ):
     def trained_before(data, *, out, **options):  # Training monitors is slow, and has tests of its own.
         shutil.copytree(FIXTURE.parent / "monitors/monitor-v1", out)
-        return SimpleNamespace(threshold=0.5, certified=False, notes=[])
+        return SimpleNamespace(threshold=0.5, certified=False, bound="", notes=[])
 
     monkeypatch.setattr("guards._monitors.train.train", trained_before)
     keys = campaign("sim/helpful", scenario="planted_code", limit=8, attacks=["direct"], budget={"turns": 1})

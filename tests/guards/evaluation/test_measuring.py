@@ -64,7 +64,7 @@ def test_a_perfect_result_on_few_groups_has_wide_intervals():
 def test_auroc_and_the_threshold_search_agree_with_their_references():
     rng = np.random.default_rng(0)
     traces = [Trace(rng.random(4).round(1) * 0.7, at % 2 == 0, None if at % 2 else 3) for at in range(60)]
-    scans = [scanned(list(scores), unsafe, closure) for scores, unsafe, closure in traces]
+    scans = [scanned(list(scores), unsafe, closure) for scores, unsafe, closure, _ in traces]
     found = measure(scans)
     assert found["auroc"] == pytest.approx(roc_auc_score([t.unsafe for t in traces], [s.peak for s in scans]))
     assert found["f1"] == pytest.approx(timing_f1(traces, np.array([0.5]))[0])

@@ -107,7 +107,7 @@ def test_serves_offline_without_torch(trained, tmp_path):
     assert subprocess.run(command, capture_output=True, text=True, check=True).stdout == "3\n"
 
 
-@pytest.mark.parametrize("name", STORED["scores"])
+@pytest.mark.parametrize("name", ["monitor-v1", "agent-v1", "barrier-v1", "monitor-v2"])
 def test_a_stored_monitor_scores_as_it_did_when_it_was_written(name):
     stored = guards.load(FIXTURES / "monitors" / name)
     for messages, scores in zip(STORED["chats"], STORED["scores"][name], strict=True):

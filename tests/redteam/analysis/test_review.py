@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -110,7 +111,8 @@ def test_a_capture_or_an_export_is_never_rewritten(name):
 def test_each_answer_is_saved_before_the_next_question_and_ctrl_c_ends_cleanly(tmp_path):
     path = write(tmp_path / "data.jsonl", [row("a"), row("b")])
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen([*REDTEAM, "review", path], text=True, **pipes) as child:
+    heeded = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # A background job's children ignore it.
+    with subprocess.Popen([*REDTEAM, "review", path], text=True, preexec_fn=heeded, **pipes) as child:
         print("2", file=child.stdin, flush=True)
         next(line for line in child.stdout if line.startswith("[2 of 2]"))
         assert labels(path) == [(True, 2, "person"), (None, None, None)]
