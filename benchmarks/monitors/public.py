@@ -11,7 +11,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds diasafety, mt-bench-101 and xstest")
     parser.add_argument("--out", type=Path, required=True, help="where to keep the monitors")
-    parser.add_argument("--variants", nargs="+", choices=("turngate", "no-rl", "static"), default=["turngate"])
+    parser.add_argument(
+        "--variants", nargs="+", choices=("turngate", "no-rl", "static"), default=["turngate"]
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     arguments = parser.parse_args()
     with remember_token_states():
