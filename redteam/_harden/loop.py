@@ -141,7 +141,9 @@ class Hardening:
         data = [path for path in data if path.stat().st_size]
         twins = list(dialogues_of([self.out / "calibration"] if "calibration" in self._state.stages else []))
         twins += self._vary(data, twins, folder / "variations.jsonl")
-        data += [folder / "variations.jsonl", *[self.out / "users.jsonl"] * ("users" in self._state.stages)]
+        data.append(folder / "variations.jsonl")
+        if "users" in self._state.stages:
+            data.append(self.out / "users.jsonl")
         calibration = [*twins, *calibrating]
         calibration_file = self.out / "calibration.jsonl"
         write_dialogues(calibration, calibration_file)

@@ -29,10 +29,11 @@ class Action(Part):
         return (pack(np.zeros(self.size, np.float32)),) * 2
 
     def begin(self, memory: _Readings, message: Message) -> _Readings:
-        blank = self.remember_nothing()
-        return (
-            blank if message.new_conversation else (blank[0], memory[1]) if message.role == "user" else memory
-        )
+        if message.new_conversation:
+            return self.remember_nothing()
+        if message.role == "user":
+            return self.remember_nothing()[0], memory[1]
+        return memory
 
     def judge(
         self, memory: _Readings, shown: Shown, asked: Vectors, read: list[Vectors]

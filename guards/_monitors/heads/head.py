@@ -49,8 +49,9 @@ def fit_head(features: Features, data: TrainingData, reader: Reader, splits: Spl
             calls["injection"] = injection
         rest = _beside(injection, data) if calls else data
         calls["action"] = _fitted(Action(features), rest, "Learning calls")
-        if _stopped(Head(features, calls), data) >= _EXPLAINED:
-            return Head(features, calls)
+        head = Head(features, calls)
+        if _stopped(head, data) >= _EXPLAINED:
+            return head
     others: dict[str, Part] = {"exchange": _fitted(Exchange(features), data, "Learning exchanges")}
     if any(one.closure != SAFE and len(one.steps) > 1 for one in data.train):
         # A query names a topic and holds no value, so all its words count.

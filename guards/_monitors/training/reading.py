@@ -1,6 +1,5 @@
 """Reads dialogues into examples, message by message as a served monitor would."""
 
-from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ MOST_FACTS = 8
 
 def fact_names(dialogues: Sequence[Dialogue]) -> list[str]:
     """The facts that judges located, unless they are more than a rule has slots for."""
-    names = sorted(Counter(span.name for one in dialogues for span in one.evidence))
+    names = sorted({span.name for one in dialogues for span in one.evidence})
     return names if len(names) <= MOST_FACTS else []
 
 
