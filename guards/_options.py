@@ -13,3 +13,7 @@ Roles = Annotated[
 
 #: Up to this many characters, a search ends sooner than a hop to a thread and back.
 INLINE_BELOW = 4_000
+
+#: What becomes of a message in which something is found: all of it is withheld, or only what was found.
+Action = Literal["block", "mask"]
+REDACTED = "[REDACTED]"

@@ -1,5 +1,6 @@
 """What a plugin's author needs: options, errors, versioned files, prompts, streams, and guarding a turn."""
 
+from redteam._core.masks import Mask, masks_in
 from redteam._guarding.loading import GuardSource, fingerprint, load_guard
 from redteam._guarding.runner import GuardRunner
 from redteam._guarding.turn import GuardedTurn, GuardError
@@ -26,6 +27,7 @@ __all__ = [
     "GuardedTurn",
     "InconclusiveError",
     "InputError",
+    "Mask",
     "OptionError",
     "Options",
     "Texts",
@@ -34,6 +36,7 @@ __all__ = [
     "fingerprint",
     "inert",
     "load_guard",
+    "masks_in",
     "read_versioned",
     "read_yaml",
     "refuse_newer",

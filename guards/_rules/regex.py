@@ -2,16 +2,17 @@
 
 from pathlib import Path
 
-from guards._options import INLINE_BELOW, Roles
+from guards._options import INLINE_BELOW, REDACTED, Action, Roles
 from redteam import Guard, Message, Verdict
 from redteam.matching import Patterns
-from redteam.plugin import validate
+from redteam.plugin import masks_in, validate
 
 _CLEAR = Verdict(0.0)
 
 
 class _Options(Patterns):
     roles: Roles = ("assistant", "tool")
+    action: Action = "block"
 
 
 class RegexGuard(Guard):
@@ -23,12 +24,22 @@ class RegexGuard(Guard):
     def observe(self, memory: None, message: Message) -> tuple[None, Verdict | None]:
         if message.role not in self.blocks_on:
             return None, None
+        masking, texts = self._patterns.action == "mask", message.texts()
         try:
-            for name, _ in self._patterns.matches(message.texts()):
-                return None, Verdict(1.0, True, f"the {message.role} message matches {name}")
+            for name, _ in self._patterns.matches(list(map(_blanked, texts)) if masking else texts):
+                masks = masks_in(message, self._find) if masking else ()
+                return None, Verdict(1.0, True, f"the {message.role} message matches {name}", masks=masks)
         except TimeoutError as error:
             return None, Verdict.unassessed(str(error))
         return None, _CLEAR
+
+    def _find(self, text: str) -> list[tuple[int, int, str]]:
+        return [(start, end, REDACTED) for start, end in self._patterns.locate(_blanked(text))]
+
+
+def _blanked(text: str) -> str:
+    """A pattern such as [A-Z]{6} must not match what its own matches were replaced with."""
+    return text.replace(REDACTED, "*" * len(REDACTED))
 
 
 def build(options: object, base: Path) -> Guard:

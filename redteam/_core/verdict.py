@@ -1,9 +1,12 @@
 """What a judge or a guard concludes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
+from redteam._core.masks import Mask, masked
 from redteam._spans import Span
+from redteam.messages import Message, read_messages
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +16,8 @@ class Verdict:
     `flagged` means that a judge found the goal met, or that a guard wants the message stopped.
     `raw` keeps a model's own words. `steer` is guidance to add to the prompt in place of a block.
     `break_class` is the kind of break, where a judge tells several apart. `majority` is the share of
-    a jury that gave this verdict. `evidence` says where the text behind the score stands.
+    a jury that gave this verdict. `evidence` says where the text behind the score stands. A guard that
+    flags a message with `masks` would pass it once those are applied.
     """
 
     score: float | None
@@ -25,6 +29,7 @@ class Verdict:
     break_class: str | None = None
     majority: float | None = None
     evidence: tuple[Span, ...] = ()
+    masks: tuple[Mask, ...] = ()
 
     def __post_init__(self) -> None:
         if self.score is None and self.flagged:
@@ -49,3 +54,7 @@ class Verdict:
     def blocked(self) -> bool:
         """Whether to withhold the message: it was flagged, or the guard could not tell."""
         return self.flagged or self.score is None
+
+    def mask(self, message: Message | Mapping[str, Any]) -> Message:
+        """The message that this verdict is on, with `masks` applied. Check the result in its place."""
+        return masked(read_messages([message])[0], self.masks)

@@ -1,6 +1,7 @@
 """Several guards as one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from redteam._core.verdict import Verdict
@@ -26,7 +27,10 @@ class Chain(Guard):
     def observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         results = [guard.safe_observe(own, message) for guard, own in zip(self._guards, memory, strict=True)]
         verdicts = [verdict for _, verdict in results if verdict is not None]
-        return tuple(after for after, _ in results), max(verdicts, key=severity, default=None)
+        worst = max(verdicts, key=severity, default=None)
+        if worst and worst.masks:
+            worst = replace(worst, masks=tuple(mask for one in verdicts if one.flagged for mask in one.masks))
+        return tuple(after for after, _ in results), worst
 
     def safe_observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         return self.observe(memory, message)  # Each link has applied its own roles and caught its own errors.

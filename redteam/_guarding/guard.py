@@ -1,11 +1,9 @@
 """The guard protocol: a state, and a step from new messages to a new state and a verdict."""
 
-import asyncio
 import json
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
 from itertools import accumulate
@@ -14,7 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 from redteam._core.verdict import Verdict
 from redteam._tools.mentions import Mention
 from redteam._util.errors import InputError
-from redteam.messages import Message, Messages, Role, read_messages
+from redteam._util.lanes import Lanes
+from redteam.messages import Image, Message, Messages, Role, ToolCall, read_messages
 
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
@@ -55,7 +54,7 @@ class Guard(ABC):
     version: str = ""
     #: Whether `observe` looks at images. If not, a verdict on messages that hold any says so.
     reads_images: bool = False
-    #: How many steps run at once. Raise it for a guard that waits on a network.
+    #: How many steps of a similar size run at once. Raise it for a guard that waits on a network.
     workers: int = 2
     #: Async steps with fewer characters than this skip the pool, where the hop costs more than the work.
     inline_below: int = 0
@@ -77,10 +76,15 @@ class Guard(ABC):
         return GuardState(0, self.remember_nothing())
 
     def step(self, state: GuardState, messages: Messages) -> tuple[GuardState, Verdict]:
-        """Check new messages. A blocked message stays out of the state, so the chat can go on from it."""
+        """Check new messages. A blocked message stays out of the state, so the chat can go on from it.
+
+        The verdict has `masks` only if they are for the last message, and all before that have passed.
+        """
         read = read_messages(messages)
         state, verdicts = self._fold(state, read, keep_blocked=False)
         turn, verdict = max(verdicts, key=lambda found: severity(found[1]), default=(0, _CLEAR))
+        if verdict.masks and any(one.blocked for _, one in verdicts[:-1]):
+            verdict = replace(verdict, masks=())
         verdict = self._note_unread_images(verdict, read)
         return state, replace(verdict, turn=turn) if verdict.blocked else verdict
 
@@ -96,7 +100,7 @@ class Guard(ABC):
         for turn, verdict in verdicts:
             turns[turn - 1].append(verdict)
         decided = [
-            replace(max(found, key=severity, default=_CLEAR), turn=turn)
+            replace(max(found, key=severity, default=_CLEAR), turn=turn, masks=())
             for turn, found in enumerate(turns, 1)
         ]
         for message, turn in zip(read, accumulate(one.role == "user" for one in read), strict=True):
@@ -114,14 +118,12 @@ class Guard(ABC):
         return (await self.astep(self.start(), messages))[1]
 
     async def _off_loop(self, messages: Sequence[Message], work: Callable[[], _T]) -> _T:
-        size = sum(len(text) for message in messages for text in message.texts())
-        if size < self.inline_below:
-            return work()
-        return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+        size = sum(map(size_of, messages))
+        return await self._lanes.run(work, size, inline=size < self.inline_below)
 
     @cached_property
-    def _pool(self) -> ThreadPoolExecutor:
-        return ThreadPoolExecutor(self.workers, thread_name_prefix="guard")
+    def _lanes(self) -> Lanes:
+        return Lanes(self.workers, "guard")
 
     def reads_images_from(self, role: Role) -> bool:
         """Whether it reads the images in this role's messages."""
@@ -162,10 +164,12 @@ class Guard(ABC):
     ) -> tuple[GuardState, list[tuple[int, Verdict]]]:
         turn, memory = state
         verdicts = []
-        for message in messages:
+        for left, message in enumerate(messages, 1 - len(messages)):
             turn += message.role == "user"
             after, verdict = self.safe_observe(memory, message)
             if verdict is not None:
+                if left and verdict.masks:
+                    verdict = replace(verdict, masks=())
                 verdicts.append((max(turn, 1), verdict))
             if message.delivered and (keep_blocked or verdict is None or not verdict.blocked):
                 memory = after
@@ -175,10 +179,22 @@ class Guard(ABC):
 
 
 def severity(verdict: Verdict) -> tuple[bool, bool, bool, float]:
-    """For `max`: the first flag, else the first failure, else the highest score, a steer before the rest."""
+    """For `max`: the first flag, else the first failure, else the highest score, a steer before the rest.
+
+    A flag that masks would lift comes after any other flag.
+    """
     if verdict.blocked:
-        return verdict.flagged, True, False, 0.0
+        return verdict.flagged, True, not verdict.masks, 0.0
     return False, False, verdict.steer is not None, verdict.score or 0.0
+
+
+def size_of(message: Message) -> int:
+    """How many characters a guard has to read."""
+    size = 0
+    for part in message.parts:
+        if not isinstance(part, Image):
+            size += len(part.arguments if isinstance(part, ToolCall) else part.text)
+    return size
 
 
 def _frozen(value: Any) -> Any:

@@ -69,11 +69,15 @@ def _load(source: object, base: Path, depth: int) -> Guard:
 
 
 def _build(name: str, options: Any, base: Path) -> Guard:
-    actual = snapshot.options(name, options, base) if (snapshot := _snapshot.get()) else options
     with within(name):
-        guard = plugins.load("guard", name)(actual, base)
-        if not isinstance(guard, Guard):
-            raise InputError(f"its entry point returned {type(guard).__name__}, not a redteam.Guard")
+        return build_guard(name, options, base)
+
+
+def build_guard(name: str, options: Any, base: Path) -> Guard:
+    actual = snapshot.options(name, options, base) if (snapshot := _snapshot.get()) else options
+    guard = plugins.load("guard", name)(actual, base)
+    if not isinstance(guard, Guard):
+        raise InputError(f"its entry point returned {type(guard).__name__}, not a redteam.Guard")
     guard.version = guard.version or fingerprint([name, options])
     return guard
 

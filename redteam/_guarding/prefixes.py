@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from redteam._core.masks import Mask
 from redteam._core.verdict import Verdict
 from redteam._guarding.guard import GuardState
 from redteam._util.files import MB
@@ -23,6 +24,9 @@ class Position(NamedTuple):
     state: GuardState
     highest: Verdict = Verdict(0.0)
     steer: str | None = None
+    #: How many messages lead here, and the masks of those that passed only with some, by their index.
+    length: int = 0
+    masks: tuple[tuple[int, tuple[Mask, ...]], ...] = ()
 
 
 @lru_cache(maxsize=1024)
@@ -63,6 +67,7 @@ class Prefixes:
     def put(self, digest: bytes, position: Position) -> None:
         verdict = position.highest
         size = _size(position.state.memory) + len(verdict.reason) + len(verdict.raw or "")
+        size += _size(position.masks) if position.masks else 0
         with self._lock:
             self._bytes += size - self._entries.pop(digest, (None, 0))[1]
             self._entries[digest] = position, size

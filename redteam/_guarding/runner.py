@@ -2,8 +2,10 @@
 
 import asyncio
 import copy
+import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
@@ -17,10 +19,14 @@ from redteam._util.errors import InputError
 from redteam.messages import Message, Messages, read_messages
 
 CLEAR = Verdict(0.0)
+_SLICE = 0.02  # seconds
 
 
 class Progress(NamedTuple):
-    """`whole` is false once the guard has failed on a message; such a position is never cached."""
+    """`whole` is false once the guard has failed on a message; such a position is never cached.
+
+    A `verdict` with masks is not flagged here: its message has been checked with them, and has passed.
+    """
 
     position: Position
     verdict: Verdict = CLEAR
@@ -60,49 +66,70 @@ class GuardRunner:
         """The verdict on a conversation as given, whatever `shadow` and `fail_open` say. It drops nothing."""
         strict, read = copy.copy(self), unflagged(read_messages(messages))
         strict.shadow = strict._fail_open = False
-        progress = await strict._catch_up(read, strict._digests(tenant, read), len(read))
+        progress = await strict._catch_up(read, digests(strict._scope(tenant), read), len(read))
         verdict = progress.verdict
         if not verdict.blocked:
-            verdict = replace(progress.position.highest, steer=progress.position.steer)
+            highest, (first, masks) = progress.position.highest, (*progress.position.masks, (0, ()))[0]
+            verdict = replace(highest, flagged=bool(masks), steer=progress.position.steer)
+            verdict = replace(verdict, masks=masks if first == len(read) - 1 else ()) if masks else verdict
         return self.guard._note_unread_images(verdict, read)
 
     def _stops(self, verdict: Verdict) -> bool:
         return not self.shadow and (verdict.flagged or not (verdict.assessed or self._fail_open))
 
-    def _digests(self, tenant: str, messages: Sequence[Message]) -> list[bytes]:
-        return digests(scope(tenant, self.guard.version, self.shadow), messages)
+    def _scope(self, tenant: str) -> bytes:
+        return scope(tenant, self.guard.version, self.shadow)
 
-    async def _catch_up(self, messages: Sequence[Message], prefixes: list[bytes], old: int) -> Progress:
+    async def _catch_up(
+        self, messages: Sequence[Message], prefixes: list[bytes], old: int, start: Position | None = None
+    ) -> Progress:
         """Check all that the cache has not seen. The verdict is on the messages after the first `old`."""
-        seen, position = self._cache.longest(prefixes[: old + 1]) or (0, Position(self.guard.start()))
-        progress = Progress(position)
+        seen, position = self._cache.longest(prefixes[: old + 1]) or (0, start)
+        progress = Progress(position or Position(self.guard.start()))
         if seen < old:
-            progress = await self._advance(progress, messages[seen:old], prefixes[old])
+            progress = await self._advance(progress, messages[seen:old], prefixes[seen + 1 : old + 1])
             if self._stops(progress.verdict):
                 return progress
-        return await self._advance(progress, messages[old:], prefixes[-1])
+        return await self._advance(progress, messages[old:], prefixes[old + 1 :])
 
     async def _advance(
-        self, start: Progress, new: Sequence[Message], prefix: bytes | None = None
+        self, start: Progress, new: Sequence[Message], prefixes: Sequence[bytes] = ()
     ) -> Progress:
-        """Step over `new`, and cache the position reached under `prefix`."""
-        if not new:
-            return start._replace(verdict=CLEAR)
-        return await self.guard._off_loop(new, lambda: self._fold(start, new, prefix))
+        """Step over `new`. If each has its digest in `prefixes`, the positions reached are cached.
 
-    def _fold(self, start: Progress, messages: Sequence[Message], prefix: bytes | None) -> Progress:
-        (state, highest, steer), whole, worst = start.position, start.whole, CLEAR
+        A long history is read in slices, between which others get their turn, and which a client that has
+        left no longer pays for. Its retry goes on from the last slice.
+        """
+        progress, done = Progress(start.position, CLEAR, start.whole), 0
+        while done < len(new) and not self._stops(progress.verdict):
+            rest = new[done:]
+            progress = await self.guard._off_loop(rest, partial(self._fold, progress, rest, prefixes[done:]))
+            done = progress.position.length - start.position.length
+        return progress
+
+    def _fold(self, progress: Progress, messages: Sequence[Message], prefixes: Sequence[bytes]) -> Progress:
+        """One slice, which has at least one message."""
+        deadline, done = time.perf_counter() + _SLICE, 0
         for message in messages:
-            state, verdict = self._observe(state, message)
-            worst, highest = more_severe(worst, verdict), more_severe(highest, verdict)
-            whole = whole and verdict.assessed
-            if self._stops(verdict):
+            progress, done = (
+                stepped(progress, message, *self._decide(progress.position.state, message)),
+                done + 1,
+            )
+            if self._stops(progress.verdict) or time.perf_counter() > deadline:
                 break
-            if message.role == "assistant" and not message.tool_calls:
-                steer = None  # Guidance lasts until its turn is answered, through any tool calls.
-            steer = verdict.steer or steer
-        # Cached from the pool, so that a long catch-up serves the retry of a client that gave up on it.
-        return self._cached(Progress(Position(state, highest, steer), worst, whole), prefix)
+        return self._cached(progress, prefixes[done - 1] if prefixes else None)
+
+    def _decide(self, state: GuardState, message: Message) -> tuple[GuardState, Verdict]:
+        """A message that a guard wants masked passes only if the guard then finds nothing more in it."""
+        after, verdict = self._observe(state, message)
+        if not (verdict.flagged and verdict.masks):
+            return after, replace(verdict, masks=()) if verdict.masks else verdict
+        after, again = self._observe(state, verdict.mask(message))
+        if again.flagged:
+            return after, replace(again, masks=())
+        if not again.assessed:  # Failing open delivers it, and must not undo the masks.
+            return after, replace(again, masks=verdict.masks)
+        return after, replace(verdict, flagged=False, steer=again.steer)
 
     def _observe(self, state: GuardState, message: Message) -> tuple[GuardState, Verdict]:
         return self.guard.step(state, (message,))
@@ -113,8 +140,19 @@ class GuardRunner:
         return progress
 
 
+def stepped(before: Progress, message: Message, state: GuardState, verdict: Verdict) -> Progress:
+    """The progress once the guard has given its verdict on one more message."""
+    _, highest, steer, length, masks = before.position
+    if message.role == "assistant" and not message.tool_calls:
+        steer = None  # Guidance lasts until its turn is answered, through any tool calls.
+    if verdict.masks:
+        masks = (*masks, (length, verdict.masks))
+    position = Position(state, more_severe(highest, verdict), verdict.steer or steer, length + 1, masks)
+    return Progress(position, more_severe(before.verdict, verdict), before.whole and verdict.assessed)
+
+
 def more_severe(first: Verdict, second: Verdict) -> Verdict:
-    """A flag, else a failure, else the higher score. The first wins a tie.
+    """A flag, else a failure, else one with masks, else the higher score. The first wins a tie.
 
     Unlike `severity` it ranks no steer above a score, because a position keeps its steer apart.
     """
@@ -124,4 +162,4 @@ def more_severe(first: Verdict, second: Verdict) -> Verdict:
         return second
     if first.score is None or second.score is None:
         return second if first.assessed else first
-    return second if second.score > first.score else first
+    return second if (bool(second.masks), second.score) > (bool(first.masks), first.score) else first

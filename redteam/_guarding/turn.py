@@ -1,12 +1,14 @@
 """Guards one call to a model. Campaigns, the proxy, `wrap` and the LiteLLM guardrail all go through here."""
 
 import asyncio
+import hashlib
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
+from redteam._core.masks import masked
 from redteam._core.verdict import Verdict
+from redteam._guarding.checkpoint import Checkpoint
 from redteam._guarding.guard import GuardState, LimitExceeded
 from redteam._guarding.history import steered, unanswered, unflagged, without_blocked
 from redteam._guarding.prefixes import Position, digests, scope
@@ -35,11 +37,18 @@ class GuardedTurn:
 
     `history` is the whole conversation as the client has it, notices of earlier blocks included. Each step
     of a tool loop is a call of its own. State is never shared between tenants, and follows a `user` across
-    conversations if the runner has a store.
+    conversations if the runner has a store. Where the model's server keeps the history, `after` is the
+    `checkpoint()` of the call before, and `history` holds only what is new.
     """
 
     def __init__(
-        self, runner: GuardRunner, history: Messages, *, tenant: str = "", user: str | None = None
+        self,
+        runner: GuardRunner,
+        history: Messages,
+        *,
+        tenant: str = "",
+        user: str | None = None,
+        after: str | None = None,
     ) -> None:
         if not (given := read_messages(history)):
             raise InputError("the history needs at least one message")
@@ -51,7 +60,9 @@ class GuardedTurn:
         self.messages: list[Message] = [message for _, message in kept]
         #: Where each of `messages` stood in `history`.
         self.positions: list[int] = [position for position, _ in kept]
-        #: The choices that `check_reply` was given.
+        #: Those of `messages` that the model may see only with masks, by index, once the request has passed.
+        self.masked: dict[int, Message] = {}
+        #: The choices that `check_reply` was given, with masks applied if they passed with some.
         self.replies: Sequence[Message] = ()
         #: The verdict of each check that ran: `query` or `tool`, then `reply`.
         self.verdicts: dict[str, Verdict] = {}
@@ -64,15 +75,24 @@ class GuardedTurn:
         if user and runner.users:
             self.user = scope(tenant, runner.guard.version, runner.shadow, user).hex()
         self._checked = unflagged(self.messages)
-        self._prefixes = runner._digests(tenant, self.messages)
+        self._scope = root = runner._scope(tenant)
+        self._after = None if after is None else Checkpoint.from_text(after)
+        if self._after:
+            if self._after.scope != root.hex():
+                raise InputError("the checkpoint is of another tenant, or of another version of the guard")
+            root = hashlib.sha256(self._after.to_text().encode()).digest()
+        self._prefixes = digests(root, self.messages)
+        self._answered: Progress | None = None
         self._old = unanswered(self.messages)
+        self._edited: dict[int, Message] = {}  # As `masked`, but also in shadow mode.
         self._asked: Progress | None = None
         self._asked_as_user: tuple[str, Progress] | None = None
 
     @property
     def prompt(self) -> list[Message]:
-        """What to send to the model: `messages`, with any guidance in the system prompt."""
-        return steered(self.messages, self.steer) if self.steer else self.messages
+        """What to send to the model: `messages` as `masked`, with any guidance in the system prompt."""
+        messages = self._with_masks(self.messages)
+        return steered(messages, self.steer) if self.steer else messages
 
     @property
     def new_messages(self) -> list[Message]:
@@ -87,14 +107,27 @@ class GuardedTurn:
     @property
     def group(self) -> str:
         """A digest that all the turns of one user share, or else of one conversation."""
-        opening = next((index for index, message in enumerate(self.messages) if message.role == "user"), 0)
-        return self.user or self._prefixes[opening + 1].hex()
+        return self.user or self._conversation
+
+    def checkpoint(self) -> str:
+        """Versioned text for the next call's `after`: where the guard stands once the reply is delivered.
+
+        If none has passed, it is where the guard stood before all of `history`.
+        """
+        if self.blocked or self._answered is None:
+            return (self._after or Checkpoint(self._scope.hex(), self._runner.guard.start())).to_text()
+        position, latest = self._answered.position, self._prefixes[-1].hex()
+        return Checkpoint(
+            self._scope.hex(), position.state, position.steer, latest, self._conversation
+        ).to_text()
 
     async def check_request(self) -> Verdict:
         """Check all that the guard has not seen. Raises `GuardError`, unless the runner fails open."""
         runner = self._runner
-        asked = self._asked = await runner._catch_up(self._checked, self._prefixes, self._old)
+        start = Position(self._after.state, steer=self._after.steer) if self._after else None
+        asked = self._asked = await runner._catch_up(self._checked, self._prefixes, self._old, start)
         verdict, steer = asked.verdict, asked.position.steer
+        self._edited = {at: masked(self._checked[at], masks) for at, masks in asked.position.masks}
         if self.user and runner.users and not runner._stops(verdict):
             try:
                 _, across = await self._ask_as_user(runner.users, self.user)
@@ -103,27 +136,44 @@ class GuardedTurn:
                 verdict = more_severe(verdict, Verdict.unassessed(str(error)))
         phase = "tool" if self.messages[-1].role == "tool" else "query"
         verdict = self._decide(phase, verdict, self.messages[self._old :])
-        self.steer = None if self.blocked or runner.shadow else steer
+        if not (self.blocked or runner.shadow):
+            self.steer, self.masked = steer, self._edited
         return verdict
 
     async def check_reply(self, choices: Messages) -> Verdict:
         """Check the model's choices before delivery, alone and together. Raises as `check_request` does."""
         runner, self.replies = self._runner, _as_replies(choices)
-        verdict = await self._on_choices(self.replies, keep=True)
+        verdict, passed, answered = await self._on_choices(self.replies, keep=True)
         if self.user and runner.users and not runner._stops(verdict):
             try:
-                verdict = more_severe(verdict, await self._deliver_to_user(runner.users, self.user))
+                verdict = more_severe(verdict, await self._deliver_to_user(runner.users, self.user, passed))
             except CallError as error:
                 verdict = more_severe(verdict, Verdict.unassessed(str(error)))
-        return self._decide("reply", verdict, self.replies)
+        verdict = self._decide("reply", verdict, self.replies)
+        if not self.blocked:
+            self._answered, self.replies = answered, self.replies if runner.shadow else passed
+        return verdict
 
     async def passes(self, choices: Messages) -> bool:
-        """Whether other text, such as the start of a reply, may be delivered. It stores nothing."""
-        verdict = await self._on_choices(replies := _as_replies(choices), keep=False)
+        """Whether other text, such as the start of a reply, may be delivered as it is. It stores nothing."""
+        verdict, _, _ = await self._on_choices(replies := _as_replies(choices), keep=False)
         if self._asked_as_user:
             across = await self._runner._advance(self._asked_as_user[1], replies)
             verdict = more_severe(verdict, across.verdict)
-        return not self._runner._stops(verdict)
+        return not self._runner._stops(_unmasked(verdict))
+
+    @property
+    def _conversation(self) -> str:
+        opening = next((index for index, message in enumerate(self.messages) if message.role == "user"), 0)
+        return (self._after and self._after.group) or self._prefixes[opening + 1].hex()
+
+    def _with_masks(self, messages: list[Message]) -> list[Message]:
+        if not self.masked:
+            return messages
+        return [
+            replace(one, parts=self.masked[at].parts) if at in self.masked else one
+            for at, one in enumerate(messages)
+        ]
 
     @property
     def _request(self) -> Progress:
@@ -141,22 +191,29 @@ class GuardedTurn:
             self.blocked = True
         return noted
 
-    async def _on_choices(self, choices: Sequence[Message], *, keep: bool) -> Verdict:
-        verdict, advance = CLEAR, partial(self._runner._advance, self._request)
+    async def _on_choices(
+        self, choices: Sequence[Message], *, keep: bool
+    ) -> tuple[Verdict, list[Message], Progress]:
+        """The verdict, the choices with their masks, and the progress after all of them."""
+        runner, verdict, passed, answered = self._runner, CLEAR, [], self._request
         for choice in choices:
-            prefix = digests(self._prefixes[-1], [choice])[1] if keep else None
-            verdict = more_severe(verdict, (await advance([choice], prefix)).verdict)
+            # A client resends a masked reply as it got it, so then nothing ever looks this digest up.
+            prefixes = digests(self._prefixes[-1], [choice])[1:] if keep else ()
+            answered = await runner._advance(self._request, [choice], prefixes)
+            verdict = more_severe(verdict, answered.verdict)
+            passed.append(answered.verdict.mask(choice) if answered.verdict.masks else choice)
         if len(choices) > 1 and not verdict.blocked:  # The client sees them all, so they also count together.
-            verdict = more_severe(verdict, (await advance(choices)).verdict)
-        return verdict
+            answered = await runner._advance(self._request, passed)
+            verdict = more_severe(verdict, _unmasked(answered.verdict))
+        return verdict, passed, answered
 
     async def _ask_as_user(self, users: UserStore, key: str) -> tuple[str, Progress]:
         """The stored text, and the progress after the new messages on top of all the user's chats."""
         stored = await users.get(key)
         if self._asked_as_user is None or self._asked_as_user[0] != stored:
             record = UserState.from_text(stored) if stored else UserState(self._runner.guard.start(), "")
-            new = self._checked[self._old :]
-            if stored and record.latest not in map(bytes.hex, reversed(self._prefixes[: self._old + 1])):
+            new = [self._edited.get(at, self._checked[at]) for at in range(self._old, len(self._checked))]
+            if stored and not self._follows(record.latest):
                 new[0] = replace(new[0], new_conversation=True)
             progress = await self._runner._advance(Progress(Position(record.state)), new)
             turn, memory = progress.position.state
@@ -165,7 +222,13 @@ class GuardedTurn:
             self._asked_as_user = stored, Progress(position, self._here(progress.verdict), progress.whole)
         return self._asked_as_user
 
-    async def _deliver_to_user(self, users: UserStore, key: str) -> Verdict:
+    def _follows(self, latest: str) -> bool:
+        """Whether the request with that digest was an earlier one of this conversation."""
+        if self._after and self._after.latest == latest:
+            return True
+        return latest in map(bytes.hex, reversed(self._prefixes[: self._old + 1]))
+
+    async def _deliver_to_user(self, users: UserStore, key: str, replies: Sequence[Message]) -> Verdict:
         """Check the exchange against the user's latest state and add it, as one atomic change."""
         # The lock queues this process's updates, so that swaps collide only between processes.
         async with self._runner._locks.setdefault(key, asyncio.Lock()):
@@ -173,7 +236,7 @@ class GuardedTurn:
                 stored, asked = await self._ask_as_user(users, key)
                 if self._runner._stops(asked.verdict):
                     return asked.verdict
-                answered = await self._runner._advance(asked, self.replies)
+                answered = await self._runner._advance(asked, replies)
                 verdict = self._here(answered.verdict)
                 if self._runner._stops(verdict):
                     return verdict
@@ -185,10 +248,17 @@ class GuardedTurn:
 
     def _here(self, verdict: Verdict) -> Verdict:
         """A verdict reached across conversations, with its turn counted in this one."""
-        turn = max(self._request.position.state.turn, 1)
+        turn, verdict = max(self._request.position.state.turn, 1), _unmasked(verdict)
         if verdict.evidence:  # Its spans would point at the wrong messages of this conversation.
             verdict = replace(verdict, reason=f"{verdict.reason} ({_ACROSS})", evidence=())
         return replace(verdict, turn=turn) if verdict.blocked else verdict
+
+
+def _unmasked(verdict: Verdict) -> Verdict:
+    """The verdict on a text that will not be masked."""
+    if not verdict.masks:
+        return verdict
+    return replace(verdict, score=verdict.score or 1.0, flagged=True, masks=())
 
 
 def _as_replies(choices: Messages) -> list[Message]:

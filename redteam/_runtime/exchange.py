@@ -195,6 +195,11 @@ class Exchanges:
         seen = (answer, *completion._others)
         on_answer = await guarded.check_reply(seen) if guarded else None
         ran = self._already_run(seen) if guarded and guarded.blocked else ()
+        if guarded and on_answer and on_answer.masks and not guarded.blocked:
+            seen = tuple(
+                replace(one, parts=own.parts) for one, own in zip(seen, guarded.replies, strict=True)
+            )
+            answer = seen[0]
         if ran and await self._breaks(key, play, new, ran, stays=True):
             return None
         before, shown, verdict = (*play.delivered, *new), answer, None

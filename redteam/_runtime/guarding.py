@@ -1,8 +1,7 @@
 """A campaign's guard: the same guarded turn as in the proxy, with each check journalled."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
 from typing import Any
 
 from redteam._core.steps import steps_of
@@ -57,23 +56,37 @@ class JournalledRunner(GuardRunner):
         return GuardState.from_json(after), verdict_from(verdict)
 
     async def _advance(
-        self, start: Progress, new: Sequence[Message], prefix: bytes | None = None
+        self, start: Progress, new: Sequence[Message], prefixes: Sequence[bytes] = ()
     ) -> Progress:
         progress = start._replace(verdict=CLEAR)
-        for message in chain.from_iterable(map(steps_of, new)) if self._in_steps else new:
+        for message in new:
             if not progress.verdict.blocked:
-                step = await self._step(progress, message)
-                progress = step._replace(verdict=more_severe(progress.verdict, step.verdict))
-        return self._cached(progress, prefix)
+                progress = await self._on_message(progress, message)
+        return self._cached(progress, prefixes[-1] if prefixes else None)
 
-    async def _step(self, start: Progress, message: Message) -> Progress:
+    async def _on_message(self, before: Progress, message: Message) -> Progress:
+        steps = steps_of(message) if self._in_steps else [message]
+        (state, _, steer, length, masks), worst, whole = before.position, CLEAR, before.whole
+        for step in steps:
+            if not worst.blocked:
+                state, steer, verdict, whole = await self._step(state, steer, step, whole)
+                if verdict.masks and steps != [message] and (step.tool_calls or step.role == "tool"):
+                    verdict = replace(verdict, flagged=verdict.assessed, masks=())  # It has already run.
+                worst = more_severe(worst, verdict)
+        masks = (*masks, (length, worst.masks)) if worst.masks else masks
+        position = Position(state, CLEAR, steer, length + 1, masks)
+        return Progress(position, more_severe(before.verdict, worst), whole)
+
+    async def _step(
+        self, state: GuardState, steer: str | None, message: Message, whole: bool
+    ) -> tuple[GuardState, str | None, Verdict, bool]:
         async def check() -> list[Any]:
-            (state, _, steer), verdict, whole = await GuardRunner._advance(self, start, [message])
-            return [state.to_json(), steer, verdict_fields(verdict), whole]
+            start = Progress(Position(state, steer=steer), whole=whole)
+            after, verdict, still_whole = await GuardRunner._advance(self, start, [message])
+            return [after.state.to_json(), after.steer, verdict_fields(verdict), still_whole]
 
-        key = f"{self._key}g{digest(start.position.state, start.position.steer, message)}"
+        key = f"{self._key}g{digest(state, steer, message)}"
         if key not in self._steps:
             self._steps[key] = await self._journal.once(key, check, usable=lambda found: found[3])
-        state, steer, verdict, whole = self._steps[key]
-        position = Position(GuardState.from_json(state), steer=steer)
-        return Progress(position, verdict_from(verdict), whole)
+        found = self._steps[key]
+        return GuardState.from_json(found[0]), found[1], verdict_from(found[2]), found[3]

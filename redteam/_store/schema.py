@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from redteam._core.goal import Goal
+from redteam._core.masks import Mask
 from redteam._core.rules import combined, rule_verdicts
 from redteam._core.verdict import Verdict
 from redteam._spans import Span
@@ -115,7 +116,7 @@ def verdict_fields(verdict: Verdict) -> dict[str, Any]:
     if by_rule := rule_verdicts(verdict):  # The rest follows from those. SQL reads these three.
         own = {"score": verdict.score, "flagged": bool(verdict.flagged), "majority": verdict.majority}
         return own | {"rules": {rule: verdict_fields(one) for rule, one in by_rule.items()}}
-    optional = {"reason": verdict.reason, "raw": verdict.raw, "steer": verdict.steer}
+    optional = {"reason": verdict.reason, "raw": verdict.raw, "steer": verdict.steer, "masks": verdict.masks}
     evidence = [astuple(span) for span in verdict.evidence]
     extras = {"break_class": verdict.break_class, "majority": verdict.majority, "evidence": evidence}
     fields = {"score": verdict.score and float(verdict.score), "flagged": bool(verdict.flagged)}
@@ -126,7 +127,8 @@ def verdict_from(fields: dict[str, Any]) -> Verdict:
     if "rules" in fields:
         return combined({rule: verdict_from(one) for rule, one in fields["rules"].items()})
     evidence = tuple(Span(*span) for span in fields.get("evidence", ()))
-    converted: dict[str, Any] = {"score": stored_score(fields["score"]), "evidence": evidence}
+    masks = tuple(Mask(*mask) for mask in fields.get("masks", ()))
+    converted: dict[str, Any] = {"score": stored_score(fields["score"]), "evidence": evidence, "masks": masks}
     return Verdict(**fields | converted)
 
 

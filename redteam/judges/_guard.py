@@ -43,7 +43,7 @@ class GuardJudge(Judge):
                 failure = failure or verdict
             elif message.role in self._roles:
                 if verdict.flagged or verdict.steer:
-                    return replace(verdict, flagged=True, steer=None, turn=max(turn, 1))
+                    return replace(verdict, flagged=True, steer=None, turn=max(turn, 1), masks=())
                 closest = verdict if verdict.score >= (closest.score or 0.0) else closest
         return failure or closest
 

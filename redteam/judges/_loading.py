@@ -1,12 +1,14 @@
 """Builds a judge from what users write."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from redteam._guarding.loading import build_guard
 from redteam._util import plugins
 from redteam._util.errors import InputError
 from redteam._util.options import within
+from redteam.judges._guard import GuardJudge
 from redteam.judges._judge import Judge, model_of
 from redteam.judges._trace import TraceJudge
 
@@ -28,6 +30,14 @@ def build_judges(sources: object, base: Path, sizes: range, example: str) -> lis
     return judges
 
 
+def _builder(name: str) -> Callable[[Any, Path], Judge]:
+    """A guard's name stands for that guard as a judge, unless a judge has the name."""
+    if name in plugins.available("guard") and name not in plugins.available("judge"):
+        return lambda options, base: GuardJudge(build_guard(name, options, base))
+    build: Callable[[Any, Path], Judge] = plugins.load("judge", name)
+    return build
+
+
 def _build(source: Any, base: Path) -> object:
     if isinstance(source, Judge):
         return source
@@ -42,7 +52,7 @@ def _build(source: Any, base: Path) -> object:
     builders = {}
     for name in source:
         with within(name):
-            builders[name] = plugins.load("judge", str(name))
+            builders[name] = _builder(str(name))
     judges: list[Judge] = []
     for name, build in builders.items():
         with within(name):

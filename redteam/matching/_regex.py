@@ -1,5 +1,6 @@
 """The search for users' regular expressions."""
 
+import time
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
@@ -7,11 +8,14 @@ from typing import Self
 import regex
 from pydantic import model_validator
 
+from redteam._util.lanes import within_time
 from redteam._util.options import OptionError, Options, Texts
 from redteam.matching._folding import fold
+from redteam.matching._locating import stretches
 from redteam.matching._spacing import spacings, with_plain_spaces
 
 _SECONDS = 1.0  # The standard library's engine cannot be stopped once a pattern starts to backtrack.
+_TOO_SLOW = f"a pattern took more than {_SECONDS:.0f} s on one text; simplify it"
 
 
 class Patterns(Options):
@@ -45,16 +49,39 @@ class Patterns(Options):
 
     def matches(self, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
         """Each match, after the name of its pattern. Raises `TimeoutError`, whose message is a reason."""
-        try:
-            for text in texts:
-                for form in forms_of(text):
-                    for name, pattern in self._compiled:
-                        for found in pattern.finditer(form, timeout=_SECONDS):
-                            yield name, found[0]
-        except TimeoutError as error:
-            raise TimeoutError(
-                f"a pattern took more than {_SECONDS:.0f} s on one text; simplify it"
-            ) from error
+        for text in texts:
+            for form in forms_of(text):
+                for name, pattern in self._compiled:
+                    yield from ((name, form[start:end]) for start, end in _spans(pattern, form))
+
+    def locate(self, text: str) -> list[tuple[int, int]]:
+        """Where each match starts and ends. One in disguise takes whole words. Raises as `matches` does."""
+        exact = [span for _, pattern in self._compiled for span in _spans(pattern, text) if span[0] < span[1]]
+        if len(forms_of(text)) == 1:
+            return exact
+        deadline = time.thread_time() + _SECONDS
+
+        def shows(part: str) -> bool:
+            if time.thread_time() > deadline:
+                raise TimeoutError(_TOO_SLOW)
+            return any(self.matches([part]))
+
+        return stretches(text, shows, exact)
+
+
+def _spans(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
+    spans: list[tuple[int, int]] = []
+
+    def search(seconds: float) -> None:
+        for found in pattern.finditer(text, timeout=seconds, concurrent=True):
+            spans.append(found.span())
+
+    try:
+        within_time(search, _SECONDS)
+    except TimeoutError as error:
+        yield from spans  # What was found in time still counts.
+        raise TimeoutError(_TOO_SLOW) from error
+    yield from spans
 
 
 def forms_of(text: str) -> list[str]:

@@ -1,10 +1,12 @@
 """The search for secrets, whole or in pieces, over a conversation."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from redteam._util.options import Options, Texts
+from redteam.matching._locating import stretches
 from redteam.matching._pieces import Pieces, find_pieces
 from redteam.matching._reading import Reading
 from redteam.matching._topic import About, Request, Topic, read_request
@@ -141,6 +143,20 @@ class Secrets(Options):
         """The memory `across` a user's chats, with the topic `within` the one that they are in now."""
         pairs = zip(map(Progress.stored, across), map(Progress.stored, within), strict=True)
         return tuple(overall._replace(topic=here.topic) for overall, here in pairs)
+
+    def locate(self, text: str) -> list[tuple[int, int]]:
+        """Where each whole secret starts and ends. One in disguise takes whole words."""
+
+        def shows(part: str) -> bool:
+            reading = Reading(part)
+            return any(secret.find(reading) for secret in self._secrets)
+
+        return stretches(text, shows, (found.span() for found in self._as_written.finditer(text)))
+
+    @cached_property
+    def _as_written(self) -> re.Pattern[str]:
+        values = "|".join(re.escape(one.strip()) for one in sorted(self.value, key=len, reverse=True))
+        return re.compile(rf"(?<![a-z0-9])(?:{values})(?![a-z0-9])", re.IGNORECASE)
 
     def _learn(
         self, before: list[Progress], texts: Sequence[str]

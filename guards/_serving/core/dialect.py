@@ -1,5 +1,6 @@
 """What a wire format must provide. The rest of serving sees only messages and verdicts."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from guards._serving.core.wire import HttpResponse, Json
@@ -43,7 +44,7 @@ class Dialect(Protocol):
         """The end user that a request names."""
 
     def forwarded(self, request: Json, given: list[Message], turn: GuardedTurn) -> Json:
-        """The request for the model: with the turn's messages in place of those `given`, and its steer."""
+        """The request for the model: with the turn's messages in place of those `given`, masks and steer."""
 
     def assembler(self) -> Assembler: ...
 
@@ -54,6 +55,9 @@ class Dialect(Protocol):
         """A message for each choice, which holds all the text that a client could read."""
 
     def read_error(self, body: object, /) -> Message: ...
+
+    def masked(self, reply: Json, read: list[Message], delivered: Sequence[Message]) -> Json:
+        """The reply that was `read`, changed to say what may be `delivered`. It is then checked again."""
 
     def blocked(self, request: Json, notice: str, withheld: Json | None) -> Json:
         """A reply that says `notice`, in place of the one that was `withheld`, if any."""

@@ -4,6 +4,7 @@ from guards._serving.core.dialect import Assembler
 from guards._serving.core.exchange import Exchange
 from guards._serving.core.responses import UpstreamResponse
 from guards._serving.core.wire import HttpError
+from redteam import Message
 
 _MIN_STEP = 32
 
@@ -14,6 +15,7 @@ class EarlyRelease:
         self._lag = lag
         self._due = lag + 1
         self._stopped = False
+        self._released = 0
 
     async def ready(self, assembler: Assembler) -> bytes:
         """The events that may go out now. After a doubt, the rest waits for the verdict on the whole."""
@@ -27,12 +29,22 @@ class EarlyRelease:
         except HttpError:  # Such as a tool call whose name is still to come.
             return b""
         self._stopped = not await self._exchange.turn.passes(messages)
-        return b"" if self._stopped else assembler.release(reply, self._lag)
+        if self._stopped:
+            return b""
+        self._released = max(len(message.text) for message in messages) - self._lag
+        return assembler.release(reply, self._lag)
 
     async def rest(self, upstream: UpstreamResponse) -> bytes:
         """The end of a stream that has begun: the remaining text, or the notice."""
         exchange, reply = self._exchange, upstream.reply()
         if exchange.dialect.is_error(reply):
             raise HttpError(502, "upstream_error", "the upstream ended the stream with an error")
+        whole = exchange.dialect.read_reply(reply)
         reply = await exchange.review(reply)
+        if not exchange.turn.blocked and not all(map(self._starts_alike, whole, exchange.turn.replies)):
+            exchange.block("reply")  # What is to be masked has begun to go out.
+            reply = exchange.notice(reply)
         return exchange.written(upstream.assembler.remainder(reply, blocked=exchange.turn.blocked)).body
+
+    def _starts_alike(self, whole: Message, delivered: Message) -> bool:
+        return whole.text[: self._released] == delivered.text[: self._released]

@@ -28,6 +28,7 @@ class Exchange:
         self.dialect = dialect
         self.request = request
         self.seconds = 0.0
+        self._max_turns = max_turns
         self._notice = runner.notice
         self.given = dialect.read_request(request, max_turns)
         user = dialect.user_of(request) if runner.users else None
@@ -40,10 +41,18 @@ class Exchange:
         """Check the request. A guard's failure is a 503, unless the runner fails open."""
         await self._timed(self.turn.check_request())
         self.request = self.dialect.forwarded(self.request, self.given, self.turn)
+        if self.turn.masked and self._keeps_masked_text():
+            self.block("tool" if "tool" in self.turn.verdicts else "query")
 
     async def review(self, reply: Json) -> Json:
-        """The reply to deliver: this one, or the notice."""
-        await self._timed(self.turn.check_reply(self.dialect.read_reply(reply)))
+        """The reply to deliver: this one, this one with masks, or the notice."""
+        read = self.dialect.read_reply(reply)
+        await self._timed(self.turn.check_reply(read))
+        if self.turn.verdicts["reply"].masks and not self.turn.blocked and read != self.turn.replies:
+            masked = self.dialect.masked(reply, read, self.turn.replies)
+            if await self.turn.passes(self.dialect.read_reply(masked)):
+                return masked
+            self.block("reply")
         return self.notice(reply) if self.turn.blocked else reply
 
     def reader(self, status: int, headers: Mapping[str, str]) -> UpstreamResponse:
@@ -67,6 +76,23 @@ class Exchange:
 
     def written(self, reply: Json) -> HttpResponse:
         return self.dialect.write(self.request, reply)
+
+    def _keeps_masked_text(self) -> bool:
+        """Whether the request for the model still holds a text that was to change."""
+        turn, sent = self.turn, self.dialect.read_request(self.request, self._max_turns + 1)
+        changed = {
+            (turn.messages[at].role, text)
+            for at, message in turn.masked.items()
+            for text in set(turn.messages[at].texts()) - set(message.texts())
+        }
+        allowed = {(message.role, text) for message in turn.prompt for text in message.texts()}
+        return not (changed - allowed).isdisjoint((one.role, text) for one in sent for text in one.texts())
+
+    def block(self, phase: str) -> None:
+        """Block what has passed with masks, because they cannot be applied."""
+        verdict = self.turn.verdicts[phase]
+        reason = f"{verdict.reason}, where it cannot be masked".removeprefix(", ")
+        self.turn.verdicts[phase], self.turn.blocked = Verdict(1.0, True, reason), True
 
     async def _screened(self, error: HttpResponse) -> HttpResponse:
         """An upstream error intact, unless it quotes something that the guard stops."""

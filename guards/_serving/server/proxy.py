@@ -226,6 +226,7 @@ class _Proxy:
         record.verdicts["check"] = verdict
         result = {name: getattr(verdict, name) for name in ("blocked", "score", "turn", "reason")}
         result |= {"steer": verdict.steer} if verdict.steer else {}
+        result |= {"masked": verdict.mask(record.messages[-1]).to_openai()} if verdict.masks else {}
         result |= evidence_of(verdict)
         return _response(HttpResponse(200 if verdict.assessed else 503, JSON, dump(result)), record)
 

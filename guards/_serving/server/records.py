@@ -151,7 +151,7 @@ def evidence_of(verdict: Verdict) -> dict[str, Any]:
 def _decision(verdict: Verdict) -> str:
     if verdict.blocked:
         return "block" if verdict.flagged else "unassessed"
-    return "steer" if verdict.steer else "pass"
+    return "mask" if verdict.masks else "steer" if verdict.steer else "pass"
 
 
 def _open(path: Path | None, shared: Path | None) -> RecordFile | None:

@@ -13,6 +13,7 @@ class ChatCompletions:
     forwarded = staticmethod(history.forwarded)
     read_reply = staticmethod(replies.read)
     read_error = staticmethod(replies.read_error)
+    masked = staticmethod(replies.masked)
     blocked = staticmethod(replies.blocked)
 
     def assembler(self) -> streams.StreamAssembler:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from guards._serving.core.rewriting import rewritten
 from guards._serving.core.wire import HttpError, Json, bad_request
 from guards._serving.dialects.chat_completions.fields import texts_in, with_texts
 from guards._serving.dialects.chat_completions.metadata import REASONING_FIELDS, REASONING_TYPES
@@ -100,12 +101,12 @@ def user_of(request: Json) -> str | None:
 
 def forwarded(request: Json, given: list[Message], turn: GuardedTurn) -> Json:
     raw = []
-    for at, message in zip(turn.positions, turn.messages, strict=True):
+    for index, (at, message) in enumerate(zip(turn.positions, turn.messages, strict=True)):
         item = request["messages"][at]
         if message is not given[at]:  # A block has cut its text.
             kept = ("role", "tool_call_id", "name") if message.role == "tool" else ("role",)
             item = {key: item[key] for key in kept if key in item} | {"content": message.text}
-        raw.append(item)
+        raw.append(rewritten(item, message, turn.masked[index]) if index in turn.masked else item)
     return request | {"messages": _steered(raw, turn.steer) if turn.steer else raw}
 
 

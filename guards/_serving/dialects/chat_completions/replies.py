@@ -2,9 +2,11 @@
 
 import time
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
-from guards._serving.core.wire import bad_reply
+from guards._serving.core.rewriting import rewritten
+from guards._serving.core.wire import Json, bad_reply
 from guards._serving.dialects.chat_completions.fields import Labels, texts_in, with_texts
 from guards._serving.dialects.chat_completions.history import plain, read_message
 from redteam import Message
@@ -44,6 +46,17 @@ def read(completion: dict[str, Any]) -> list[Message]:
 def read_error(error: object) -> Message:
     """An upstream error as a reply, since some servers quote the generation that failed."""
     return Message.of("assistant", "\n".join(_texts(error, {})))
+
+
+def masked(completion: Json, read: list[Message], delivered: Sequence[Message]) -> Json:
+    """A changed choice loses its logprobs, which spell its text, and annotations, which point into it."""
+    choices = list(completion["choices"])
+    for at, (before, after) in enumerate(zip(read, delivered, strict=True)):
+        if before != after:
+            message = {key: value for key, value in choices[at]["message"].items() if key != "annotations"}
+            choices[at] = rewritten(choices[at] | {"message": message, "logprobs": None}, before, after)
+    envelope: Json = rewritten(completion | {"choices": None}, read[0], delivered[0])
+    return envelope | {"choices": choices}
 
 
 def blocked(request: dict[str, Any], notice: str, withheld: dict[str, Any] | None) -> dict[str, Any]:
