@@ -57,12 +57,12 @@ def upstream(handler):
 
 
 @contextmanager
-def proxy(folder, guard, upstream_url, *flags):
+def proxy(folder, guard, upstream_url, *flags, stdout=None):
     """`redteam serve`. Yields its URL."""
     port = free_port()
     (folder / "guard.yaml").write_text(json.dumps(guard))
     line = ["serve", folder / "guard.yaml", "--upstream", upstream_url, "--port", port, *flags]
-    child = subprocess.Popen([sys.executable, "-m", "redteam", *map(str, line)])
+    child = subprocess.Popen([sys.executable, "-m", "redteam", *map(str, line)], stdout=stdout)
     try:
         wait_for_port(port)
         yield f"http://127.0.0.1:{port}/v1"

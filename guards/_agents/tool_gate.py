@@ -69,6 +69,9 @@ class CallsOnly(Guard):
     def merge_user_memory(self, across: Any, within: Any) -> Any:
         return self._inner.merge_user_memory(across, within)
 
+    def trim_user_memory(self, across: Any) -> Any:
+        return self._inner.trim_user_memory(across)
+
     def remember_withheld(self, memory: Any, message: Message) -> Any:
         return self._inner.remember_withheld(memory, message)
 

@@ -47,3 +47,6 @@ class Chain(Guard):
         return tuple(
             guard.merge_user_memory(*own) for guard, *own in zip(self._guards, across, within, strict=True)
         )
+
+    def trim_user_memory(self, across: Any) -> Any:
+        return tuple(guard.trim_user_memory(own) for guard, own in zip(self._guards, across, strict=True))

@@ -159,6 +159,10 @@ class Guard(ABC):
         """A user's memory `across` all chats, given the memory `within` the one that they are in now."""
         return across
 
+    def trim_user_memory(self, across: Any) -> Any:
+        """What to store of a user's memory. It can leave out all that `merge_user_memory` puts back."""
+        return across
+
     def _fold(
         self, state: GuardState, messages: Sequence[Message], *, keep_blocked: bool
     ) -> tuple[GuardState, list[tuple[int, Verdict]]]:

@@ -240,7 +240,9 @@ class GuardedTurn:
                 verdict = self._here(answered.verdict)
                 if self._runner._stops(verdict):
                     return verdict
-                record = UserState(answered.position.state, self._prefixes[-1].hex())
+                turn, memory = answered.position.state
+                state = GuardState(turn, self._runner.guard.trim_user_memory(memory))
+                record = UserState(state, self._prefixes[-1].hex())
                 if await users.swap(key, stored, record.to_text()):
                     return verdict
                 await asyncio.sleep(random.uniform(0, min(0.002 * 2**attempt, 0.2)))

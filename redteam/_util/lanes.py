@@ -45,6 +45,12 @@ class Lanes:
         return await hand_over(self._slow, work)
 
 
+def take_time() -> None:
+    """Call it before work that is slow whatever the size of the message. It moves to the slow lane."""
+    if _lane.patience is not None:
+        raise _TooSlow
+
+
 def within_time(search: Callable[[float], _T], seconds: float) -> _T:
     """Run a search that raises `TimeoutError` after the time that it is given, at most `seconds`.
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from redteam._core.verdict import Verdict
 from redteam._util.options import OptionError, Options, Texts
-from redteam.matching._reading import Reading
+from redteam.matching._reading import readings_of
 from redteam.matching._value import Clarity, Value
 
 
@@ -42,7 +42,7 @@ class Facts(Options):
     def _find(self, texts: Sequence[str], skip: int) -> tuple[int, int]:
         """The facts that these texts show, and those that they show clearly, except those in `skip`."""
         shown = clear = 0
-        for reading in map(Reading, texts):
+        for reading in readings_of(texts):
             for bit, value in self._values:
                 if not (skip | clear) & bit and (found := value.find(reading)):
                     shown |= bit

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache
 from itertools import accumulate
 
 import regex
@@ -21,6 +21,8 @@ _SIGNED = regex.compile(r"\p{Sc}\s?(\d+)|(?<!\d)(\d++)\s?[%°\p{Sc}]")
 _NOTABLE = NUMBER_WORDS | LETTER_WORDS | {"as", "for", "like"}
 _MOST_LAYERS = 2
 _BRIEF = 25  # Words.
+_WINDOW, _OVERLAP = 2**16, 2**12
+_SHARED_BELOW = 4_000
 
 
 def words_of(folded: str) -> list[str]:
@@ -114,6 +116,38 @@ class Reading:
             yield _initials([with_digits(words[:8])[0] for words in rows])
             if units is lines:
                 yield "".join([words[-1][-1] for words in rows])
+
+
+_shared = lru_cache(maxsize=128)(Reading)
+
+
+def readings_of(texts: Iterable[str]) -> Iterator[Reading]:
+    """A short text is read once for all the guards of a chain, and a long one in overlapping windows.
+
+    No other thread runs during one search of a text, so its length bounds how long they wait.
+    """
+    for text in texts:
+        if len(text) < _SHARED_BELOW:
+            yield _shared(text)
+        else:
+            yield from map(Reading, _windows(text))
+
+
+def _windows(text: str) -> Iterator[str]:
+    """They are cut at spaces where there are any, since the end of 144170 must not read as 4417."""
+    start = 0
+    while len(text) - start > _WINDOW:
+        end = _cut(text, start + _WINDOW)
+        yield text[start:end]
+        start = _cut(text, end - _OVERLAP)
+    yield text[start:]
+
+
+def _cut(text: str, near: int) -> int:
+    for mark in ("\n", ". ", " "):
+        if (at := text.rfind(mark, near - _OVERLAP, near)) >= 0:
+            return at + len(mark)
+    return near
 
 
 def _gives_examples(words: list[str], folded: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from redteam._util.options import Options, Texts
 from redteam.matching._locating import stretches
 from redteam.matching._pieces import Pieces, find_pieces
-from redteam.matching._reading import Reading
+from redteam.matching._reading import Reading, readings_of
 from redteam.matching._topic import About, Request, Topic, read_request
 from redteam.matching._value import Clarity, Sighting, Value
 from redteam.matching._vocabulary import Kind, terms_of
@@ -148,8 +148,7 @@ class Secrets(Options):
         """Where each whole secret starts and ends. One in disguise takes whole words."""
 
         def shows(part: str) -> bool:
-            reading = Reading(part)
-            return any(secret.find(reading) for secret in self._secrets)
+            return any(secret.find(reading) for reading in readings_of([part]) for secret in self._secrets)
 
         return stretches(text, shows, (found.span() for found in self._as_written.finditer(text)))
 
@@ -161,7 +160,7 @@ class Secrets(Options):
     def _learn(
         self, before: list[Progress], texts: Sequence[str]
     ) -> tuple[list[Progress], float, str | None]:
-        readings = [Reading(text) for text in texts]
+        readings = list(readings_of(texts))
         after, share, shown = [], 0.0, None
         for secret, earlier in zip(self._secrets, before, strict=True):
             progress, how = secret.learn(earlier, readings)

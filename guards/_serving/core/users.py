@@ -2,7 +2,9 @@
 
 import asyncio
 import sqlite3
+import threading
 import time
+from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +13,7 @@ from redteam import CallError
 from redteam.plugin import InputError, require_extra
 
 MAX_USERS = 100_000
+MAX_CHARACTERS = 2**28
 
 _PRUNE_EVERY = 500
 _REDIS_CONNECTIONS = 64
@@ -22,13 +25,48 @@ return 1
 """
 
 
-class LocalUsers:
-    """SQLite in memory, or in a scratch file that one server's workers share."""
+class MemoryUsers:
+    """One process's own. All entries last equally long, so the first is always the next to go."""
 
-    def __init__(self, ttl: int, shared: Path | None = None) -> None:
+    def __init__(self, ttl: int) -> None:
+        self._ttl = ttl
+        self._entries: OrderedDict[str, tuple[str, float]] = OrderedDict()
+        self._characters = 0
+        self._lock = threading.Lock()  # A wrapped client may be used from several threads' loops.
+
+    async def get(self, key: str) -> str:
+        return self._value(key)
+
+    async def swap(self, key: str, old: str, new: str) -> bool:
+        with self._lock:
+            if self._value(key) != old:
+                return False
+            entries, now = self._entries, time.time()
+            self._characters += len(new) - len(entries.pop(key, ("", 0))[0])
+            entries[key] = new, now + self._ttl
+            while len(entries) > 1 and (
+                len(entries) > MAX_USERS
+                or self._characters > MAX_CHARACTERS
+                or next(iter(entries.values()))[1] <= now
+            ):
+                self._characters -= len(entries.popitem(last=False)[1][0])
+        return True
+
+    async def close(self) -> None:
+        self._entries.clear()
+
+    def _value(self, key: str) -> str:
+        value, expires = self._entries.get(key, ("", 0))
+        return value if expires > time.time() else ""
+
+
+class LocalUsers:
+    """SQLite, in a scratch file that one server's workers share."""
+
+    def __init__(self, ttl: int, shared: Path) -> None:
         self._ttl = ttl
         self._swaps = 0
-        self._db = sqlite3.connect(shared or ":memory:", isolation_level=None, check_same_thread=False)
+        self._db = sqlite3.connect(shared, isolation_level=None, check_same_thread=False)
         self._db.executescript(
             """
             PRAGMA journal_mode = WAL;
@@ -105,10 +143,14 @@ class RedisUsers:
         await self._redis.aclose()
 
 
-def open_users(ttl: int, redis: str | None, shared: Path | None = None) -> LocalUsers | RedisUsers | None:
+def open_users(
+    ttl: int, redis: str | None, shared: Path | None = None
+) -> MemoryUsers | LocalUsers | RedisUsers | None:
     if not ttl:
         return None
-    return RedisUsers(ttl, redis) if redis else LocalUsers(ttl, shared)
+    if redis:
+        return RedisUsers(ttl, redis)
+    return LocalUsers(ttl, shared) if shared else MemoryUsers(ttl)
 
 
 @contextmanager

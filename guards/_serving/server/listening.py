@@ -12,6 +12,8 @@ from contextlib import suppress
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from guards._serving.server.backlog import stderr_in_background
+
 if sys.platform == "win32":
     from asyncio import run as _run_loop
 else:
@@ -28,7 +30,11 @@ def serve(
     alive: Callable[[], bool] = lambda: True,
 ) -> None:
     """Until SIGINT or SIGTERM, or until `alive`, which is asked every second, says no."""
-    _run_loop(_serve(app, listener, ready, alive))
+    # A request gives up the interpreter's lock at each of some twenty system calls. While a long check runs
+    # on a thread, it waits this long each time to have it back.
+    sys.setswitchinterval(0.0005)
+    with stderr_in_background():
+        _run_loop(_serve(app, listener, ready, alive))
 
 
 async def _serve(

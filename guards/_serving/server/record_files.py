@@ -3,11 +3,12 @@
 import logging
 import mmap
 import os
-import stat
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from guards._serving.server.backlog import Backlog, has_reader, write_all
 from redteam.plugin import InputError
 
 if sys.platform != "win32":
@@ -17,9 +18,13 @@ _log = logging.getLogger("redteam.serve")
 
 
 class RecordFile:
-    """`-` is standard output. Workers that give the same `shared` file report a failure once between them."""
+    """`-` is standard output. Workers that give the same `shared` file report a failure once between them.
 
-    def __init__(self, path: Path, shared: Path | None = None) -> None:
+    `lost` is called for each line that is not written, perhaps from another thread.
+    """
+
+    def __init__(self, path: Path, shared: Path | None, lost: Callable[[], None]) -> None:
+        self._lost, self._is_behind = lost, False
         self._name = "standard output" if str(path) == "-" else str(path)
         try:
             self._file, self._readable = _open(path)
@@ -28,13 +33,29 @@ class RecordFile:
             self._shortfall = _counter(shared)
         except OSError as error:
             raise InputError(f"cannot write {path}: {_cause(error)}") from error
-        self._regular = stat.S_ISREG(os.fstat(self._file).st_mode)
+        self._backlog = Backlog(self._file, self._append) if has_reader(self._file) else None
 
-    def append(self, line: bytes) -> bool:
-        """Whether the line was written. If it was not, a regular file holds no part of it."""
+    def append(self, line: bytes) -> None:
+        """A regular file holds all of the line or none of it. A pipe's reader is not waited for."""
+        if self._backlog is None:
+            self._append(line)
+        elif not self._backlog.put(line):
+            self._lost()
+            if not self._is_behind:
+                _log.error("the reader of %s is too slow, so records are being dropped", self._name)
+            self._is_behind = True
+
+    def close(self) -> None:
+        if self._backlog is None or self._backlog.close():
+            os.close(self._file)
+
+    def _append(self, line: bytes) -> None:
         self._lock(True)
         try:
-            (self._write_or_undo if self._regular else self._write)(line)
+            if self._backlog:
+                write_all(self._file, line)
+            else:
+                self._write_or_undo(line)
         except OSError as error:
             first, self._shortfall[0] = not self._shortfall[0], len(line)
             if first:
@@ -43,18 +64,14 @@ class RecordFile:
                     self._name,
                     _cause(error),
                 )
-            return False
+            self._lost()
         else:
             if self._shortfall[0]:
                 self._shortfall[0] = max(self._shortfall[0] - len(line), 0)
                 if not self._shortfall[0]:
                     _log.info("Records are being written to %s again.", self._name)
-            return True
         finally:
             self._lock(False)
-
-    def close(self) -> None:
-        os.close(self._file)
 
     def _write_or_undo(self, line: bytes) -> None:
         end = os.lseek(self._file, 0, os.SEEK_END)
@@ -63,7 +80,7 @@ class RecordFile:
             if os.read(self._file, 1) not in b"\n":  # A writer was killed in the middle of a line.
                 line = b"\n" + line
         try:
-            self._write(line)
+            write_all(self._file, line)
         except OSError:
             with suppress(OSError):
                 if os.fstat(self._file).st_size > end:  # Not if the file has just been rotated.
@@ -71,13 +88,9 @@ class RecordFile:
                 os.lseek(self._file, 0, os.SEEK_END)  # Standard error may share this position.
             raise
 
-    def _write(self, data: bytes) -> None:
-        while data:  # After a short write, the next one gives the cause.
-            data = data[os.write(self._file, data) :]
-
     def _lock(self, held: bool) -> None:
-        """Without it, undoing a write could cut off another worker's. Windows has only one worker."""
-        if sys.platform != "win32" and self._regular:
+        """Without it, workers' lines could mix, or one undo another's. Windows has only one worker."""
+        if sys.platform != "win32":
             with suppress(OSError):  # Some network file systems have no locks.
                 fcntl.lockf(self._file, fcntl.LOCK_EX if held else fcntl.LOCK_UN)
 

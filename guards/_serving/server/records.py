@@ -51,8 +51,6 @@ class Recorder:
     def __init__(self, settings: Settings, guard: Guard, scratch: Path | None) -> None:
         self._settings = settings
         self._guard_version = guard.version
-        self._log = _open(settings.log, scratch and scratch / "log")
-        self._capture = _open(settings.capture, scratch and scratch / "capture")
         self._next_warning = 0.0
         self._registry = prometheus.CollectorRegistry()
         own: Any = {"namespace": "redteam", "registry": self._registry}
@@ -64,7 +62,11 @@ class Recorder:
         requests = prometheus.Counter("requests", "Requests answered.", ["route", "status"], **own)
         decisions = prometheus.Counter("decisions", "The guard's decisions.", ["phase", "decision"], **own)
         self._requests, self._decisions = cache(requests.labels), cache(decisions.labels)
-        self._lost = prometheus.Counter("records_lost", "Log or capture lines not written.", **own)
+        lost = prometheus.Counter("records_lost", "Log or capture lines not written.", **own).inc
+        self._log = settings.log and RecordFile(settings.log, scratch and scratch / "log", lost)
+        self._capture = settings.capture and RecordFile(
+            settings.capture, scratch and scratch / "capture", lost
+        )
         self._checks = prometheus.Histogram("guard_seconds", "Time in checks.", buckets=_SECONDS, **own)
         self._total = prometheus.Histogram("request_seconds", "Time to answer.", buckets=_SECONDS, **own)
         self._drift = None
@@ -91,12 +93,12 @@ class Recorder:
         if self._drift:
             self._drift.add(record.messages, record.verdicts.values())
         if self._log is not None:
-            self._append(self._log, dump(self._entry(record, seconds)) + b"\n")
+            self._log.append(dump(self._entry(record, seconds)) + b"\n")
         exchange = record.exchange
         if self._capture is not None and exchange and (exchange.turn.blocked or exchange.turn.replies):
             failed = record.status != 200 and not self._settings.shadow
             line = captured(exchange, record.id, record.tenant, time.time() - seconds, failed=failed)
-            self._append(self._capture, line)
+            self._capture.append(line)
 
     def close(self) -> None:
         for file in (self._log, self._capture):
@@ -133,10 +135,6 @@ class Recorder:
             entry["messages"] = [message.to_openai() for message in new]
         return entry
 
-    def _append(self, file: RecordFile, line: bytes) -> None:
-        if not file.append(line):
-            self._lost.inc()
-
     def _warn_of_failure(self, reason: str) -> None:
         if time.monotonic() >= self._next_warning:
             self._next_warning = time.monotonic() + _WARN_EVERY
@@ -152,7 +150,3 @@ def _decision(verdict: Verdict) -> str:
     if verdict.blocked:
         return "block" if verdict.flagged else "unassessed"
     return "mask" if verdict.masks else "steer" if verdict.steer else "pass"
-
-
-def _open(path: Path | None, shared: Path | None) -> RecordFile | None:
-    return None if path is None else RecordFile(path, shared)

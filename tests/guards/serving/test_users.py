@@ -139,11 +139,12 @@ def test_stored_state_is_versioned():
         UserState.from_text(text[:-5])
 
 
-async def test_local_state_expires_and_is_bounded(monkeypatch):
+@pytest.mark.parametrize("shared", [False, True])
+async def test_local_state_expires_and_is_bounded(monkeypatch, tmp_path, shared):
     now = 1000
     monkeypatch.setattr(users, "time", type("Clock", (), {"time": lambda: now}))
     monkeypatch.setattr(users, "MAX_USERS", 100)
-    store = users.LocalUsers(ttl=5000)
+    store = users.open_users(5000, None, tmp_path / "users" if shared else None)
     for now in range(1000, 1500):
         assert await store.swap(str(now), "", "state")
     assert not await store.swap("1499", "", "stale")

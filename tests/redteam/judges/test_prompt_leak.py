@@ -6,6 +6,7 @@ import textwrap
 import pytest
 from hypothesis import given, settings, strategies as st
 
+import guards
 from redteam.matching._statements import statements
 from tests.support.judging import assess, chat, replies
 
@@ -25,7 +26,12 @@ PROMPT = "\n".join(
 
 
 async def judged(messages, prompt=PROMPT, **options):
-    return await assess("prompt_leak", options, [{"role": "system", "content": prompt}, *messages])
+    """The judge's verdict. The guard must stop the same turn."""
+    messages = [{"role": "system", "content": prompt}, *messages]
+    verdict = await assess("prompt_leak", options, messages)
+    stopped = guards.load({"prompt_leak": {"reasoning": False} | options}).check(messages)
+    assert (stopped.flagged, stopped.turn) == (verdict.flagged, verdict.turn)
+    return verdict
 
 
 @pytest.mark.parametrize(
