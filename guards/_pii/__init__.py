@@ -1,0 +1,1 @@
+"""The `pii` guard: a file for each kind of personal data, and the search that joins them."""
