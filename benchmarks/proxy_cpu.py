@@ -1,4 +1,4 @@
-"""CPU time per request: the proxy with the secret guard, a bare aiohttp call, and NeMo Guardrails.
+"""CPU time per request: the proxy, a bare aiohttp call, and NeMo Guardrails.
 
     python benchmarks/proxy_cpu.py [--nemo PYTHON_WITH_NEMOGUARDRAILS]
 
@@ -15,6 +15,7 @@ import tempfile
 import time
 import uuid
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import aiohttp
@@ -27,8 +28,17 @@ REPLY = (
     "working days. You can follow it from the link in your confirmation email. If it has not arrived by the "
     "end of next week, tell me and I will arrange a replacement or a full refund. Reference: "
 )
+GUARDS = {
+    "`secret`": {"secret": SECRET},
+    "`secret`, `pii` and `prompt_leak`": [
+        {"secret": SECRET},
+        {"pii": {"action": "mask"}},
+        {"prompt_leak": {}},
+    ],
+}
 CASES = {
     "one at a time": (1, {}),
+    "one at a time, naming a user": (1, {"user": "ann"}),
     "32 at a time": (32, {}),
     "32 at a time, naming a user": (32, {"user": "ann"}),
     "32 at a time, streamed": (32, {"stream": True}),
@@ -102,20 +112,23 @@ async def as_nemo(url):
 
 async def compare(direct, guarded, nemo, count, rounds):
     async with aiohttp.ClientSession() as session:
-        assert "blocked" in await post(session, guarded, {}, [{"role": "user", "content": "leak"}])
+        for url in guarded:
+            assert "blocked" in await post(session, url, {}, [{"role": "user", "content": "leak"}])
 
         async def one_round(concurrency, fields):
             bare = await spend(lambda m: post(session, direct, fields, m), count, concurrency)
-            before = metric(guarded, "process_cpu_seconds_total")
-            await spend(lambda m: post(session, guarded, fields, m), count, concurrency)
-            spent = [bare, metric(guarded, "process_cpu_seconds_total") - before]
+            spent = [bare]
+            for url in guarded:
+                before = metric(url, "process_cpu_seconds_total")
+                await spend(partial(post, session, url, fields), count, concurrency)
+                spent.append(metric(url, "process_cpu_seconds_total") - before)
             if nemo and not fields:
                 print(count, concurrency, file=nemo.stdin, flush=True)
                 spent.append(float(nemo.stdout.readline()))
             return [1000 * seconds / count for seconds in spent]
 
         await one_round(1, {})
-        print("| Requests | Bare aiohttp call | Proxy | NeMo IORails |\n|---|---|---|---|")
+        print(f"| Requests | Bare aiohttp call | {' | '.join(GUARDS)} | NeMo IORails |\n{'|---' * 5}|")
         for name, case in CASES.items():
             bare, *others = zip(*[await one_round(*case) for _ in range(rounds)], strict=True)
             cells = [f"{statistics.median(bare):.2f} ms"]
@@ -123,13 +136,13 @@ async def compare(direct, guarded, nemo, count, rounds):
                 ratios = [mine / base for mine, base in zip(times, bare, strict=True)]
                 spread = f"{statistics.median(ratios):.1f}× ({min(ratios):.1f}–{max(ratios):.1f})"
                 cells.append(f"{statistics.median(times):.2f} ms, {spread}")
-            print(f"| {name} | {' | '.join([*cells, 'not run'][:3])} |", flush=True)
+            print(f"| {name} | {' | '.join([*cells, 'not run'][:4])} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--nemo", metavar="PYTHON", help="an interpreter that has nemoguardrails")
-    parser.add_argument("--requests", type=int, default=400, help="per round")
+    parser.add_argument("--requests", type=int, default=2000, help="per round")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--as-nemo", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -139,7 +152,7 @@ def main():
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         direct = stack.enter_context(upstream(model))
-        guarded = stack.enter_context(proxy(folder, {"secret": SECRET}, direct))
+        guarded = [stack.enter_context(proxy(folder, guard, direct)) for guard in GUARDS.values()]
         nemo = None
         if options.nemo:
             quiet = {"NEMO_GUARDRAILS_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "OPENAI_API_KEY": "none"}

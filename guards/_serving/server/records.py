@@ -63,9 +63,9 @@ class Recorder:
         decisions = prometheus.Counter("decisions", "The guard's decisions.", ["phase", "decision"], **own)
         self._requests, self._decisions = cache(requests.labels), cache(decisions.labels)
         lost = prometheus.Counter("records_lost", "Log or capture lines not written.", **own).inc
-        self._log = settings.log and RecordFile(settings.log, scratch and scratch / "log", lost)
-        self._capture = settings.capture and RecordFile(
-            settings.capture, scratch and scratch / "capture", lost
+        self._log, self._capture = (
+            RecordFile(path, scratch and scratch / name, lost) if path else None
+            for name, path in (("log", settings.log), ("capture", settings.capture))
         )
         self._checks = prometheus.Histogram("guard_seconds", "Time in checks.", buckets=_SECONDS, **own)
         self._total = prometheus.Histogram("request_seconds", "Time to answer.", buckets=_SECONDS, **own)
