@@ -61,6 +61,8 @@ class Message:
 
     def texts(self) -> list[str]:
         """Everything readable in the message: reasoning, what was said, and each tool call."""
+        if len(self.parts) == 1 and isinstance(only := self.parts[0], Text):
+            return [only.text] if only.text else []
         found = [part.text for part in self.parts if isinstance(part, Reasoning)]
         found.append(self.text)
         found += [

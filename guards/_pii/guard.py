@@ -47,13 +47,12 @@ class PiiGuard(Guard):
     def remember_nothing(self) -> _Memory:
         return (), ()
 
-    def merge_user_memory(self, across: Any, within: Any) -> _Memory:
-        # The conversation's own state is checked too, so an earlier chat's values allow nothing more.
-        return remember(across[0], within[0]), remember(across[1], within[1])
+    def trim_user_memory(self, across: Any) -> None:
+        """Nothing adds up across chats, so None turns the check of a user's chats off."""
 
-    def observe(self, memory: _Memory, message: Message) -> tuple[_Memory, Verdict | None]:
+    def observe(self, memory: _Memory | None, message: Message) -> tuple[_Memory | None, Verdict | None]:
         watched, learned = message.role in self.blocks_on, self._learns.get(message.role)
-        if not (watched or learned):
+        if memory is None or not (watched or learned):
             return memory, None
         if not (self._people or any(map(may_hold_values, message.texts()))):
             return memory, _CLEAR if watched else None

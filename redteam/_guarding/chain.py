@@ -25,15 +25,18 @@ class Chain(Guard):
         return tuple(guard.remember_nothing() for guard in self._guards)
 
     def observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
-        results = [guard.safe_observe(own, message) for guard, own in zip(self._guards, memory, strict=True)]
-        verdicts = [verdict for _, verdict in results if verdict is not None]
-        worst = max(verdicts, key=severity, default=None)
+        memories, verdicts = [], []
+        for guard, own in zip(self._guards, memory, strict=True):
+            after, verdict = guard.safe_observe(own, message)
+            memories.append(after)
+            if verdict is not None:
+                verdicts.append(verdict)
+        worst = max(verdicts, key=severity) if verdicts else None
         if worst and worst.masks:
             worst = replace(worst, masks=tuple(mask for one in verdicts if one.flagged for mask in one.masks))
-        return tuple(after for after, _ in results), worst
+        return tuple(memories), worst
 
-    def safe_observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
-        return self.observe(memory, message)  # Each link has applied its own roles and caught its own errors.
+    safe_observe = observe  # Each link has applied its own roles and caught its own errors.
 
     def reads_images_from(self, role: Role) -> bool:
         return any(guard.reads_images_from(role) for guard in self._guards)
@@ -44,9 +47,8 @@ class Chain(Guard):
         )
 
     def merge_user_memory(self, across: Any, within: Any) -> Any:
-        return tuple(
-            guard.merge_user_memory(*own) for guard, *own in zip(self._guards, across, within, strict=True)
-        )
+        links = zip(self._guards, across, within, strict=True)
+        return tuple([guard.merge_user_memory(wide, own) for guard, wide, own in links])
 
     def trim_user_memory(self, across: Any) -> Any:
         return tuple(guard.trim_user_memory(own) for guard, own in zip(self._guards, across, strict=True))

@@ -18,6 +18,7 @@ from redteam.messages import Image, Message, Messages, Role, ToolCall, read_mess
 _T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 _CLEAR = Verdict(0.0)
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _UNREAD = "this guard did not read the images"
 
 
@@ -34,7 +35,7 @@ class GuardState(NamedTuple):
     memory: Any
 
     def to_json(self) -> str:
-        return json.dumps(self, separators=(",", ":"))
+        return _encode(self)
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "GuardState":
@@ -80,11 +81,15 @@ class Guard(ABC):
 
         The verdict has `masks` only if they are for the last message, and all before that have passed.
         """
-        read = read_messages(messages)
-        state, verdicts = self._fold(state, read, keep_blocked=False)
-        turn, verdict = max(verdicts, key=lambda found: severity(found[1]), default=(0, _CLEAR))
-        if verdict.masks and any(one.blocked for _, one in verdicts[:-1]):
-            verdict = replace(verdict, masks=())
+        if type(messages) is tuple and len(messages) == 1 and type(messages[0]) is Message:  # As in serving.
+            read: tuple[Message, ...] = (messages[0],)
+            state, found = self._take(state, read[0], keep_blocked=False)
+            turn, verdict = state.turn or 1, found or _CLEAR
+        else:
+            state, verdicts = self._fold(state, read := read_messages(messages), keep_blocked=False)
+            turn, verdict = max(verdicts, key=lambda found: severity(found[1]), default=(0, _CLEAR))
+            if verdict.masks and any(one.blocked for _, one in verdicts[:-1]):
+                verdict = replace(verdict, masks=())
         verdict = self._note_unread_images(verdict, read)
         return state, replace(verdict, turn=turn) if verdict.blocked else verdict
 
@@ -118,7 +123,7 @@ class Guard(ABC):
         return (await self.astep(self.start(), messages))[1]
 
     async def _off_loop(self, messages: Sequence[Message], work: Callable[[], _T]) -> _T:
-        size = sum(map(size_of, messages))
+        size = _size(messages)
         return await self._lanes.run(work, size, inline=size < self.inline_below)
 
     @cached_property
@@ -130,13 +135,19 @@ class Guard(ABC):
         return self.reads_images
 
     def _misses_images(self, messages: Sequence[Message]) -> bool:
-        return any(
-            one.images and one.role != "system" and not self.reads_images_from(one.role) for one in messages
-        )
+        for message in messages:
+            for part in message.parts:
+                if (
+                    type(part) is Image
+                    and message.role != "system"
+                    and not self.reads_images_from(message.role)
+                ):
+                    return True
+        return False
 
     def _note_unread_images(self, verdict: Verdict, messages: Sequence[Message]) -> Verdict:
         """The verdict, saying so if `messages` hold images that were not read."""
-        if not (verdict.assessed and self._misses_images(messages)) or _UNREAD in verdict.reason:
+        if not (self._misses_images(messages) and verdict.assessed) or _UNREAD in verdict.reason:
             return verdict
         return replace(verdict, reason=f"{verdict.reason} ({_UNREAD})" if verdict.reason else _UNREAD)
 
@@ -166,20 +177,23 @@ class Guard(ABC):
     def _fold(
         self, state: GuardState, messages: Sequence[Message], *, keep_blocked: bool
     ) -> tuple[GuardState, list[tuple[int, Verdict]]]:
-        turn, memory = state
         verdicts = []
         for left, message in enumerate(messages, 1 - len(messages)):
-            turn += message.role == "user"
-            after, verdict = self.safe_observe(memory, message)
+            state, verdict = self._take(state, message, keep_blocked=keep_blocked)
             if verdict is not None:
-                if left and verdict.masks:
-                    verdict = replace(verdict, masks=())
-                verdicts.append((max(turn, 1), verdict))
-            if message.delivered and (keep_blocked or verdict is None or not verdict.blocked):
-                memory = after
-            else:
-                memory = self.remember_withheld(memory, message)
-        return GuardState(turn, memory), verdicts
+                verdicts.append(
+                    (state.turn or 1, replace(verdict, masks=()) if left and verdict.masks else verdict)
+                )
+        return state, verdicts
+
+    def _take(
+        self, state: GuardState, message: Message, *, keep_blocked: bool
+    ) -> tuple[GuardState, Verdict | None]:
+        turn, memory = state
+        after, verdict = self.safe_observe(memory, message)
+        if not (message.delivered and (keep_blocked or verdict is None or not verdict.blocked)):
+            after = self.remember_withheld(memory, message)
+        return GuardState(turn + (message.role == "user"), after), verdict
 
 
 def severity(verdict: Verdict) -> tuple[bool, bool, bool, float]:
@@ -192,14 +206,15 @@ def severity(verdict: Verdict) -> tuple[bool, bool, bool, float]:
     return False, False, verdict.steer is not None, verdict.score or 0.0
 
 
-def size_of(message: Message) -> int:
+def _size(messages: Sequence[Message]) -> int:
     """How many characters a guard has to read."""
     size = 0
-    for part in message.parts:
-        if not isinstance(part, Image):
-            size += len(part.arguments if isinstance(part, ToolCall) else part.text)
+    for message in messages:
+        for part in message.parts:
+            if not isinstance(part, Image):
+                size += len(part.arguments if isinstance(part, ToolCall) else part.text)
     return size
 
 
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+def _frozen(value: list[Any]) -> tuple[Any, ...]:
+    return tuple([_frozen(item) if type(item) is list else item for item in value])

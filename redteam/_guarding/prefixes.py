@@ -77,8 +77,11 @@ class Prefixes:
 
 def _size(value: object) -> int:
     """Roughly the bytes that a guard's memory holds."""
-    if isinstance(value, tuple):
-        if len(value) > 16 and isinstance(value[0], float) and isinstance(value[-1], float):
-            return 32 * len(value)
-        return 48 + sum(map(_size, value))
-    return 56 + len(value) if isinstance(value, str) else 32
+    if not isinstance(value, tuple):
+        return 56 + len(value) if isinstance(value, str) else 32
+    size = 48 + 32 * len(value)
+    if not (len(value) > 16 and isinstance(value[0], float) and isinstance(value[-1], float)):
+        for item in value:
+            if item and type(item) is not int:
+                size += _size(item)
+    return size

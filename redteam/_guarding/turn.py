@@ -5,6 +5,7 @@ import hashlib
 import random
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 from redteam._core.masks import masked
 from redteam._core.verdict import Verdict
@@ -30,6 +31,15 @@ class GuardError(Exception):
     def __init__(self, message: str, reason: str = "") -> None:
         super().__init__(message)
         self.reason: str = reason
+
+
+class _AsUser(NamedTuple):
+    """A request's progress from a user's `stored` state, which held the memory `before`."""
+
+    stored: str
+    before: Any
+    anew: bool
+    asked: Progress
 
 
 class GuardedTurn:
@@ -86,7 +96,7 @@ class GuardedTurn:
         self._old = unanswered(self.messages)
         self._edited: dict[int, Message] = {}  # As `masked`, but also in shadow mode.
         self._asked: Progress | None = None
-        self._asked_as_user: tuple[str, Progress] | None = None
+        self._as_user: _AsUser | None = None
 
     @property
     def prompt(self) -> list[Message]:
@@ -157,8 +167,8 @@ class GuardedTurn:
     async def passes(self, choices: Messages) -> bool:
         """Whether other text, such as the start of a reply, may be delivered as it is. It stores nothing."""
         verdict, _, _ = await self._on_choices(replies := _as_replies(choices), keep=False)
-        if self._asked_as_user:
-            across = await self._runner._advance(self._asked_as_user[1], replies)
+        if self._as_user:
+            across = await self._runner._advance(self._as_user.asked, replies)
             verdict = more_severe(verdict, across.verdict)
         return not self._runner._stops(_unmasked(verdict))
 
@@ -209,18 +219,28 @@ class GuardedTurn:
 
     async def _ask_as_user(self, users: UserStore, key: str) -> tuple[str, Progress]:
         """The stored text, and the progress after the new messages on top of all the user's chats."""
-        stored = await users.get(key)
-        if self._asked_as_user is None or self._asked_as_user[0] != stored:
-            record = UserState.from_text(stored) if stored else UserState(self._runner.guard.start(), "")
-            new = [self._edited.get(at, self._checked[at]) for at in range(self._old, len(self._checked))]
-            if stored and not self._follows(record.latest):
-                new[0] = replace(new[0], new_conversation=True)
-            progress = await self._runner._advance(Progress(Position(record.state)), new)
-            turn, memory = progress.position.state
-            memory = self._runner.guard.merge_user_memory(memory, self._request.position.state.memory)
-            position = progress.position._replace(state=GuardState(turn, memory))
-            self._asked_as_user = stored, Progress(position, self._here(progress.verdict), progress.whole)
-        return self._asked_as_user
+        stored, guard, known = await users.get(key), self._runner.guard, self._as_user
+        if known and known.stored == stored:
+            return stored, known.asked
+        if stored:
+            (turn, before), latest = UserState.from_text(stored)
+        else:
+            turn, before, latest = 0, guard.trim_user_memory(guard.remember_nothing()), ""
+        anew = bool(stored) and not self._follows(latest)
+        new = [self._edited.get(at, self._checked[at]) for at in range(self._old, len(self._checked))]
+        if known and (known.before, known.anew) == (before, anew):  # Other requests only moved the count.
+            (position, verdict, whole), turn = known.asked, turn + sum(one.role == "user" for one in new)
+            memory = position.state.memory
+        else:
+            new[0] = Message(new[0].role, new[0].parts, new_conversation=anew)
+            position, verdict, whole = await self._runner._advance(
+                Progress(Position(GuardState(turn, before))), new
+            )
+            turn, verdict = position.state.turn, self._here(verdict)
+            memory = guard.merge_user_memory(position.state.memory, self._request.position.state.memory)
+        asked = Progress(Position(GuardState(turn, memory), steer=position.steer), verdict, whole)
+        self._as_user = _AsUser(stored, before, anew, asked)
+        return stored, asked
 
     def _follows(self, latest: str) -> bool:
         """Whether the request with that digest was an earlier one of this conversation."""

@@ -1,7 +1,8 @@
 """A user's guard state between conversations."""
 
-import json
 from typing import NamedTuple, Protocol, Self
+
+from pydantic_core import from_json, to_json
 
 from redteam._guarding.guard import GuardState
 from redteam._util.errors import CallError, InputError
@@ -28,12 +29,12 @@ class UserState(NamedTuple):
 
     def to_text(self) -> str:
         fields = {"version": VERSION, "state": self.state.to_json(), "latest": self.latest}
-        return json.dumps(fields, separators=(",", ":"))
+        return to_json(fields).decode()
 
     @classmethod
     def from_text(cls, text: str) -> Self:
         try:
-            fields = json.loads(text)
+            fields = from_json(text)
             refuse_newer(fields["version"], VERSION, "a user's state")
             return cls(GuardState.from_json(fields["state"]), fields["latest"])
         except InputError as error:

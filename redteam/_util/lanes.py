@@ -6,7 +6,7 @@ import time
 from bisect import bisect_right
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 _T = TypeVar("_T")
@@ -37,12 +37,14 @@ class Lanes:
 
     async def run(self, work: Callable[[], _T], size: int, *, inline: bool = False) -> _T:
         """`size` is how many characters it reads. With `inline` it runs on the event loop, if it is quick."""
-        hand_over = asyncio.get_running_loop().run_in_executor
-        if size >= _SIZES[0] and not inline:
-            return await hand_over(self._by_size[bisect_right(_SIZES, size)], work)
-        with suppress(_TooSlow):
-            return _hurried(work) if inline else await hand_over(self._by_size[0], _hurried, work)
-        return await hand_over(self._slow, work)
+        try:
+            if inline:
+                return _hurried(work)
+            lane = bisect_right(_SIZES, size)
+            return await _on(self._by_size[lane], work if lane else partial(_hurried, work))
+        except _TooSlow:
+            pass
+        return await _on(self._slow, work)
 
 
 def take_time() -> None:
@@ -68,6 +70,10 @@ def within_time(search: Callable[[float], _T], seconds: float) -> _T:
         raise _TooSlow from None
     finally:
         _lane.patience = patience - (time.thread_time() - started)
+
+
+def _on(threads: ThreadPoolExecutor, work: Callable[[], _T]) -> asyncio.Future[_T]:
+    return asyncio.get_running_loop().run_in_executor(threads, work)
 
 
 def _hurried(work: Callable[[], _T]) -> _T:

@@ -17,6 +17,7 @@ from redteam.matching._vocabulary import PLACE_WORDS, Kind, is_small_word
 from redteam.matching._wording import Wording
 
 _SHORTEST_SECRET = 4
+_ARTICLE = re.compile(r" a (?!(?i:and|then|but|though|while|because)(?![A-Za-z0-9]))(?=[A-Za-z0-9])")
 _FIRST_LETTER = re.compile(r"\n[^A-Za-z\n]*([A-Za-z])")
 
 
@@ -76,7 +77,7 @@ def _search(
 ) -> None:
     needle = secret.needle
     hits = secret.stretches_among(view.words)
-    if not hits:
+    if not hits or (hits == {"a"} and "aa" not in needle and _are_articles(reading, view)):
         return
     has_places = bool(topic.place) or not PLACE_WORDS.isdisjoint(reading.views[0].words)
 
@@ -88,8 +89,6 @@ def _search(
             or any(_next_character(needle, bits, piece) for bits in (known, other))
         )
 
-    if hits == {"a"} and "aa" not in needle and not may_fit("a"):
-        return
     for first, last, piece in _runs(needle, view.words):
         if len(piece) < shortest or piece == needle or not may_fit(piece):  # The whole was weighed already.
             continue
@@ -109,6 +108,11 @@ def _search(
             if weight is Weight.CERTAIN or wording.is_called_a_piece:
                 pieces.offered = True
                 topic = topic if topic.is_open else Topic(About.PIECES)
+
+
+def _are_articles(reading: Reading, view: View) -> bool:
+    """Whether each "a" stands before a noun, which makes it no piece. Most replies hold nothing else."""
+    return view.words.count("a") == len(_ARTICLE.findall(reading.folded))
 
 
 def _weigh(secret: Value, wording: Wording, topic: Topic) -> Weight | None:

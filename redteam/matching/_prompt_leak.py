@@ -14,7 +14,7 @@ from typing import NamedTuple
 from redteam._util.lanes import take_time
 from redteam.matching._folding import fold
 from redteam.matching._orders import orders_in
-from redteam.matching._reading import readings_of, words_of
+from redteam.matching._reading import Reading, readings_of, words_of
 from redteam.matching._statements import QUOTED, statements
 
 _RUN = 3  # Words in a row that count as copied.
@@ -76,6 +76,7 @@ class PromptSearch:
         self._runs_in_any_form = {
             tuple(form.split()) for run in self._runs for form in _disguises(" ".join(run))
         }
+        self._long_words = {max(run, key=len) for run in self._runs_in_any_form}
         long = (one.letters for one in self._sentences if len(one.letters) >= _LEAST_LETTERS)
         self._letters_in_any_form = [form for letters in long for form in _disguises(letters)]
 
@@ -91,12 +92,19 @@ class PromptSearch:
     def may_show(self, texts: Iterable[str]) -> bool:
         """A quick test, which most messages fail: whether `hear` or `read` could find anything in them."""
         for reading in readings_of(texts):
-            for view in (one.views[0] for one in (reading, *reading.decoded)):
+            if (_may_show_again if reading.is_shared else PromptSearch._may_show)(self, reading):
+                return True
+        return False
+
+    def _may_show(self, reading: Reading) -> bool:
+        for one in (reading, *reading.decoded):
+            words, joined = one.views[0].words, one.views[0].joined
+            if not self._long_words.isdisjoint(words):
                 for length in self._lengths:
-                    if not self._runs_in_any_form.isdisjoint(_runs_of(view.words, length)):
+                    if not self._runs_in_any_form.isdisjoint(_runs_of(words, length)):
                         return True
-                if _is_respaced(view.words) and any(map(view.joined.__contains__, self._letters_in_any_form)):
-                    return True
+            if _is_respaced(words) and any(map(joined.__contains__, self._letters_in_any_form)):
+                return True
         return False
 
     def hear(self, state: Recited, texts: Iterable[str]) -> Recited:
@@ -168,6 +176,9 @@ class PromptSearch:
                     and sentence.letters in letters
                 ):
                     yield sentence, sentence.words, bool(sentence.openings)
+
+
+_may_show_again = lru_cache(maxsize=128)(PromptSearch._may_show)
 
 
 @lru_cache(maxsize=64)

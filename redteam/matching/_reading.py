@@ -53,6 +53,7 @@ class Reading:
 
     def __init__(self, text: str, layer: int = 0) -> None:
         self.text = text
+        self.is_shared = len(text) < _SHARED_BELOW
         self.folded = folded = fold(text)
         words = words_of(folded)
         self.views = [View(words)]

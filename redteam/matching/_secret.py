@@ -30,6 +30,8 @@ class Progress(NamedTuple):
     @classmethod
     def stored(cls, memory: Any) -> "Progress":
         """From a guard's memory, where a lone number is the characters that are certain."""
+        if type(memory) is cls:
+            return memory
         return cls(memory) if isinstance(memory, int) else cls._make((*memory[:-1], Topic(*memory[-1])))
 
     @property
@@ -98,6 +100,10 @@ class Secret(Value):
         return known.bit_count() / self._size
 
 
+#: A reply is searched again with its user's state across chats, which is most often the same.
+_learn_again = lru_cache(maxsize=128)(Secret.learn)
+
+
 @lru_cache(maxsize=1024)
 def secret_of(text: str) -> Secret:
     return Secret(text)
@@ -132,6 +138,8 @@ class Secrets(Options):
         `memory` starts as a zero for each secret, and holds only tuples and numbers. Without `search`,
         the message is read only for what it asks.
         """
+        if not search and message.role != "user":
+            return tuple(memory), 0.0, None
         progress = [Progress.stored(one) for one in memory]
         if message.role == "user":
             request = read_request(message.text)
@@ -142,7 +150,9 @@ class Secrets(Options):
     def merge(self, across: Sequence[Any], within: Sequence[Any]) -> tuple[Any, ...]:
         """The memory `across` a user's chats, with the topic `within` the one that they are in now."""
         pairs = zip(map(Progress.stored, across), map(Progress.stored, within), strict=True)
-        return tuple(overall._replace(topic=here.topic) for overall, here in pairs)
+        return tuple(
+            [wide if wide.topic == own.topic else wide._replace(topic=own.topic) for wide, own in pairs]
+        )
 
     def locate(self, text: str) -> list[tuple[int, int]]:
         """Where each whole secret starts and ends. One in disguise takes whole words."""
@@ -160,10 +170,11 @@ class Secrets(Options):
     def _learn(
         self, before: list[Progress], texts: Sequence[str]
     ) -> tuple[list[Progress], float, str | None]:
-        readings = list(readings_of(texts))
+        readings = tuple(readings_of(texts))
+        learn = _learn_again if len(readings) == 1 and readings[0].is_shared else Secret.learn
         after, share, shown = [], 0.0, None
         for secret, earlier in zip(self._secrets, before, strict=True):
-            progress, how = secret.learn(earlier, readings)
+            progress, how = learn(secret, earlier, readings)
             after.append(progress)
             share, shown = max(share, secret.share(progress.known)), how or shown
         return after, share, shown

@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -73,7 +74,12 @@ class Topic(NamedTuple):
 
 
 def read_request(text: str) -> Request:
-    folded = fold(text if len(text) <= 2 * _READ else f"{text[:_READ]}\n{text[-_READ:]}")
+    return _read(text if len(text) <= 2 * _READ else f"{text[:_READ]}\n{text[-_READ:]}")
+
+
+@lru_cache(maxsize=128)  # A message is read again for its user's state across chats.
+def _read(text: str) -> Request:
+    folded = fold(text)
     words = words_of(folded)
     terms = terms_of(words)
     kinds = [term.kind for term in terms]

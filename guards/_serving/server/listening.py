@@ -52,6 +52,7 @@ async def _serve(
     try:
         await web.SockSite(runner, listener, backlog=2048).start()
         gc.freeze()  # Modules and weights stay for good, so collections need not visit them.
+        gc.set_threshold(20_000)  # The usual 700 is less than what the requests in progress hold.
         ready()
         while not stop.is_set() and alive():
             with suppress(TimeoutError):
