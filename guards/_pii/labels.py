@@ -31,8 +31,8 @@ _NUMBER, _COPULAS, _PREPOSITIONS, _DETERMINERS, _CALLING = (
 )
 _LINKS = _COPULAS | _NUMBER | {"de", "di", "s"}
 _CALL_LINKS = _LINKS | _CALLING
-# After another label these add nothing, as in "card account".
-_VAGUE = frozenset(("id", "account", "value"))
+# After another label these add nothing, as in "phone value".
+_VAGUE = frozenset(("id", "value"))
 
 # Chinese, Japanese and Korean labels are found inside longer words.
 _UNSPACED = "|".join(
@@ -65,20 +65,21 @@ def _nearest(words: list[str]) -> Label:
         word, rest = words[at], words[at + 1 :]
         if aside and word in _STOPS:
             break
+        if word in _VAGUE and at and words[at - 1] in _SUBJECTS:
+            word = words[at - 1]
         numbered = bool(rest) and rest[0] in _NUMBER
-        subject = _SUBJECTS.get(word) or (_NUMBERED.get(word) if numbered else None)
-        if subject is None:
-            if word in _HINTS and not aside:
-                return Label(_HINTS[word])
+        named = _SUBJECTS.get(word) or (_NUMBERED.get(word) if numbered else None)
+        if aside and named:
+            return Label(named, True)
+        subject = named or _HINTS.get(word)
+        if aside or not subject:
             continue
-        if aside:
-            return Label(subject, True)
-        if word in _VAGUE and at and _SUBJECTS.get(words[at - 1]):
-            subject = _SUBJECTS[words[at - 1]]
         ends_in_copula = bool(rest) and rest[-1] in _COPULAS
         if ends_in_copula and not numbered and len(rest) <= 2 and _is_aside(words[max(at - 3, 0) : at]):
             aside = subject  # In "the card for this order is", the label is the earlier word.
             continue
+        if not named:
+            return Label(subject)
         links = _CALL_LINKS if subject == "phone" else _LINKS
         described = numbered and ends_in_copula and len(rest) <= 9 and rest[1] in _PREPOSITIONS
         return Label(subject, links.issuperset(rest) or (described and _STOPS.isdisjoint(rest)))

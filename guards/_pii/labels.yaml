@@ -14,13 +14,11 @@ labels:
     order invoice tracking parcel package shipment consignment waybill awb reference ref
     booking reservation confirmation ticket case claim policy serial sn imei iccid isbn
     issn ean upc gtin barcode sku item part product model version build timestamp epoch
-    time date ip transaction txn receipt po rma id uid uuid code account acct routing pin
-    otp token seed hash ssn passport licence license vat tax ein npi patent doi pmid zip
-    price cost costs total amount balance sum value result answer equals population count
-    size batch lot voucher coupon ups fedex usps dhl bestellung bestellnummer auftrag
-    auftragsnummer rechnung rechnungsnummer sendungsnummer kundennummer commande facture
-    suivi référence pedido factura seguimiento referencia ordine fattura bestelnummer
-    заказ 订单 单号 注文 追跡 주문
+    time date ip transaction txn receipt po rma id uid uuid code routing pin otp token
+    seed hash ssn passport licence license vat tax ein npi patent doi pmid zip batch lot
+    voucher coupon ups fedex usps dhl bestellung bestellnummer auftrag auftragsnummer
+    rechnung rechnungsnummer sendungsnummer kundennummer commande facture suivi référence
+    pedido factura seguimiento referencia ordine fattura bestelnummer заказ 订单 单号 注文 追跡 주문
 # These name a number only when "number" follows.
 numbered:
   other: >
@@ -36,6 +34,9 @@ hints:
     wa
   card: >
     paid pay charge charged billed refunded
+  other: >
+    account acct price cost costs total amount balance sum value result answer equals
+    population count size accounts prices totals values results
 grammar:
   number: >
     n no nr num number numbers numero nummer numéro número номер 号 号码 番号 번호

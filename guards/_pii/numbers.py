@@ -11,19 +11,20 @@ from guards._pii.phones import NORTH_AMERICAN, Phones
 _RUN = re.compile(r"[0-9](?:\)?(?: ?[-/] ?|\.| {1,2})?(?:\((?=[0-9]{1,5}\)))?[0-9]){6,}")
 _OPENING = re.compile(
     r"(?:\((?=\+?\d{1,5}(?: \d{1,4})?\)))?"
-    r"(?:(?<![0-9+])\+|(?<=[:(])\+ |(?<=: )\+ )?(?:\((?=\d{1,5}\)))?(?=\d)"
+    r"(?:(?<![0-9+])\+|\+ (?=\d{1,3}[ )]))?(?:\((?=\d{1,5}\)))?(?=\d)"
 )
 _EXTENSION = re.compile(r",? ?\(?(?:extension|ext\.?:?|x|poste|;ext=) ?\d{1,6}(?![A-Za-z0-9])", re.I)
 _NOT_DIALLED = re.compile(
     r"(?<![\d./-])(?:(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d"  # Dates
     r"|(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:/\d\d?)?"  # IPv4
+    r"|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|[012]?\d\.[0-5]\d ?- ?[012]?\d\.[0-5]\d"  # Years, opening hours
     r")(?!\d|[.-]\d)"
 )
 # A number that touches these is a piece of a code, a time or a sum.
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][_-]?|\d:|[$€£¥₹] ?|\b(?:USD|EUR|GBP|CHF|INR|JPY) )\Z")
 _JOINED_AFTER = re.compile(
     r"[A-Za-z]|[_-][A-Za-z0-9]*\d|:\d\d|,\d\d ?[€$]|%"
-    r"| ?(?:[€£₹°円元]|(?:USD|EUR|GBP|CHF|dollars|euros|bytes|km|ms)\b)"
+    r"| ?(?:[€£₹°円元]|(?:USD|EUR|GBP|CHF|dollars|euros|bytes|[KMGT]B|km|ms)\b)"
 )
 _IN_A_SUM_OR_PATH = re.compile(r"(?:[=*×÷^/]|\d ?[+-]|(?<!\S)#) ?\Z")
 _LIST_GAP = re.compile(r"[\s,;\"'*-]*(?:(?:and|or) )?")

@@ -19,7 +19,7 @@ _OTHER_SHAPES = re.compile(
     r"[1-9]\d{0,2}(?:([ .])\d{3})(?:\1\d{3})+(?:\.\d\d)?"  # Thousands
     r"|\d{5}-\d{4}|\d{3}-\d\d-\d{4}"  # A ZIP code, a social security number
     r"|\d[ -].*[ -]\d|(?:\d\D+){3}.*"  # An ISBN, a list of digits
-    r"|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|\d+00 ?- ?\d+00"  # Ranges
+    r"|\d+00 ?- ?\d+00"  # A range
     r"|\d{4}(?:\D\d{4}){2,}"
 )
 _GROUPS = re.compile(r"\d+")
@@ -62,7 +62,7 @@ class Phones:
             return None
         if _FICTIONAL.fullmatch(digits) or (written[:4] == "555-" and len(written) == 8):
             return _key(digits)
-        if bare and len(digits) < 8:
+        if bare and len(digits) < (8 if cued else 10):
             return None
         for plan in self._plans:
             for number, trunk in plan.readings(digits):
@@ -81,9 +81,11 @@ class Phones:
         if not 7 <= len(digits) <= 15:
             return None
         if "+" in written and (number := _international(digits)):
-            long_enough = len(digits) >= 10 or not written[1:].isdigit()
-            shaped = long_enough and not (_DECIMAL.fullmatch(written) or _OTHER_SHAPES.fullmatch(written[1:]))
-            possible = shaped and label != ("other", True) and phonenumbers.is_possible_number(number)
+            signed = _DECIMAL.fullmatch(written) or _OTHER_SHAPES.fullmatch(written[1:])
+            sized = len(digits) >= 10 or (
+                not written[1:].isdigit() and phonenumbers.is_possible_number(number)
+            )
+            possible = sized and not signed and label != ("other", True)
             return _key(number) if possible or label == ("phone", True) else None
         if label == ("phone", True):
             return _key(digits)

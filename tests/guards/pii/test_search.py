@@ -36,6 +36,7 @@ FOUND = {
         "The card for this order is ⟦4111111111111111⟧.",
         "Your order was paid with ⟦4111111111111111⟧.",
         "Card number: ⟦501800000009⟧",
+        "Account: ⟦4111 1111 1111 1111⟧",
         "1. ⟦4111111111111111⟧",
     ],
     "iban": [
@@ -66,6 +67,7 @@ FOUND = {
         "The phone number on your account is ⟦4155552671⟧.",
         "For questions about your order: ⟦415-555-2671⟧",
         "⟦4155552671⟧",
+        "The answer is ⟦415-555-2671⟧, ⟦+ 44 20 7946 0958⟧ or ⟦+1234567890⟧",
         "Tel.⟦4155552671⟧",
     ],
 }
@@ -89,6 +91,8 @@ LOOK_ALIKES = [
     "pi is 3.14159265358979, and x = 2147483647",
     "+37.7749295, -122.4194155",
     "550e8400-e29b-41d4-a716-415555267100",
+    "Phone 09.00-17.30 about the mobile 2023-2024 range",
+    "The total is 4155552671, and account number 4155552672 owes it",
     "Boston, MA 02134-1234",
     "1 2 3 4 5 6 7 8 9 10 11 12",
     "DE88 3704 0044 0532 0130 00",
