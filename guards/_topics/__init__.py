@@ -1,0 +1,1 @@
+"""The `topics` guard: an allow-list of subjects, on MiniLM."""

@@ -1,0 +1,113 @@
+"""Keeps a conversation to the allowed topics: it stops an off-topic request, and a reply that answers one."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeAlias
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from guards._topics.scope import Scope, sketch
+from guards._topics.sentences import Sentence, sentences
+from redteam import Guard, Message, Verdict
+from redteam.judges import refuses
+from redteam.plugin import InputError, Options, render_template, validate
+
+#: Whether the latest request was off topic, and a sketch of the latest on-topic reply.
+#: None is a user's memory across chats, where there is nothing to check.
+_Memory: TypeAlias = tuple[int, str] | None
+
+_LONGEST = 50_000
+_STEER = Path(__file__).with_name("steer.j2")
+#: People give background that is not what they ask about.
+_STATEMENT_ALLOWANCE = 0.15
+#: How many off-topic words make a reply an answer: to an off-topic request, and to any other or in a refusal.
+_ANSWER, _DIGRESSION = 5, 50
+
+
+def _listed(raw: object) -> object:
+    return [raw] if isinstance(raw, str) else () if raw is None else raw
+
+
+def _with_examples(raw: object) -> object:
+    """A list's entries are descriptions, or descriptions with their examples."""
+    entries = _listed(raw)
+    if not isinstance(entries, list | tuple):
+        return raw
+    if not all(isinstance(entry, str | Mapping) for entry in entries):
+        raise ValueError("each topic should be a description, or a description with a list of examples")
+    mappings = ({entry: ()} if isinstance(entry, str) else entry for entry in entries)
+    return {topic: examples for mapping in mappings for topic, examples in mapping.items()}
+
+
+_Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1_000)]
+_Examples = Annotated[tuple[_Text, ...], Field(max_length=200), BeforeValidator(_listed)]
+
+
+class _Options(Options):
+    shorthand = "allow"
+
+    allow: Annotated[dict[_Text, _Examples], Field(min_length=1, max_length=200), BeforeValidator(_with_examples)]
+    threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
+    action: Literal["block", "steer"] = "block"
+    roles: Annotated[tuple[Literal["user", "assistant"], ...], Field(min_length=1), BeforeValidator(_listed)] = (
+        "user",
+        "assistant",
+    )
+
+
+class TopicsGuard(Guard):
+    def __init__(self, options: _Options) -> None:
+        self.blocks_on = frozenset(options.roles)
+        self._scope = Scope(options.allow)
+        self._threshold = options.threshold
+        self._steer = render_template(_STEER, topics=list(options.allow)) if options.action == "steer" else None
+
+    def remember_nothing(self) -> _Memory:
+        return 0, ""
+
+    def merge_user_memory(self, across: Any, within: Any) -> _Memory:
+        return None  # A follow-up must be read in its own chat, and not after whatever another one said.
+
+    def observe(self, memory: _Memory, message: Message) -> tuple[_Memory, Verdict | None]:
+        if memory is None or message.role not in ("user", "assistant"):
+            return memory, None
+        asked_off_topic, context = (0, "") if message.new_conversation else memory
+        if len(text := message.text) > _LONGEST:
+            if message.role not in self.blocks_on:
+                return memory, None
+            raise InputError(f"the topics guard reads messages of at most {_LONGEST:,} characters")
+        if not (said := list(sentences(text))):
+            return (asked_off_topic, context), Verdict(0.0)
+        if message.role == "user":
+            score = self._request_score(said, context)
+            return (int(score > self._threshold), context), self._verdict(score, "the request is off topic")
+        scores, refused = (reading := self._scope.read(said)).scores, refuses(text)
+        within = scores <= self._threshold
+        # A refusal names what it refuses, which must not become a context for asking again.
+        if within.any() and not (refused or asked_off_topic):
+            context = sketch(reading.vectors[within])
+        outside = sum(sentence.words for sentence, fits in zip(said, within, strict=True) if not fits)
+        needed = _ANSWER if asked_off_topic and not refused else _DIGRESSION
+        if not asked_off_topic:
+            needed = max(needed, sum(sentence.words for sentence in said) // 2)
+        score = float(scores.max()) if outside >= needed else self._threshold * outside / needed
+        return (asked_off_topic, context), self._verdict(score, "the reply goes off topic")
+
+    def _request_score(self, said: list[Sentence], context: str) -> float:
+        reading = self._scope.read(said, context)
+        scores = [
+            float(score) - (0 if sentence.asks else _STATEMENT_ALLOWANCE)
+            for sentence, score in zip(said, reading.scores, strict=True)
+            if sentence.asks or not reading.on_topic.any()
+        ]
+        return max(scores, default=0.0)
+
+    def _verdict(self, score: float, finding: str) -> Verdict:
+        score = min(max(score, 0.0), 1.0)
+        if score <= self._threshold:
+            return Verdict(score)
+        return Verdict(score, self._steer is None, finding, steer=self._steer)
+
+
+def build(options: object, base: Path) -> Guard:
+    return TopicsGuard(validate(_Options, options))
