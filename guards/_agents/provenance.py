@@ -57,29 +57,29 @@ class TrustedArguments(CallRule):
         if message.new_conversation or message.role == "user":
             said, awaited = () if message.new_conversation else said, ()
         if message.role == "system" and "system" in self.sources:
-            system = _newest(system, _given(message.text))
+            system = newest(system, digests_given(message.text))
         elif message.role in self.sources:
-            said = _newest(said, _given(message.text))
+            said = newest(said, digests_given(message.text))
         elif message.role == "tool":
             results = [part for part in message.parts if isinstance(part, ToolResult)]
-            answers = {_digest(part.call_id) for part in results}
+            answers = {digest(part.call_id) for part in results}
             # The first that fits, as some servers give every call the same id.
             if (at := next((at for at, one in enumerate(awaited) if one[0] in answers), None)) is not None:
                 call, awaited = _Awaited(*awaited[at]), awaited[:at] + awaited[at + 1 :]
                 if call.trusted and not results[0].failed:
-                    said = _newest(
-                        said, (one for one in _given(unescaped(message.text)) if one not in call.echoes)
+                    said = newest(
+                        said, (one for one in digests_given(unescaped(message.text)) if one not in call.echoes)
                     )
         return system, said, awaited
 
     def check(self, memory: Memory | None, call: ToolCall) -> tuple[Memory, str | None]:
         system, said, awaited = memory or _NOTHING
         if self.results_of:
-            echoes = _newest((), _given(" ".join(call.values())))
+            echoes = newest((), digests_given(" ".join(call.values())))
             trusted = call.is_to(self.results_of) and len(echoes) < _KEPT
-            awaited = (*awaited, (_digest(call.id), trusted, echoes if trusted else ()))[-_AWAITED:]
+            awaited = (*awaited, (digest(call.id), trusted, echoes if trusted else ()))[-_AWAITED:]
         used = identifiers(" ".join(call.values(self.argument))) if call.is_to(self.tool) else []
-        vouched = set(map(_digest, used)) <= {*system, *said}
+        vouched = set(map(digest, used)) <= {*system, *said}
         problem = f"has {self.argument or 'an address, path or number'} that no trusted source gave"
         return (system, said, awaited), None if vouched else problem
 
@@ -122,14 +122,14 @@ def identifiers(text: str) -> list[str]:
     return [_SCHEME.sub("", word).removesuffix("/") for word in words if _IDENTIFIES.search(word)]
 
 
-def _given(text: str) -> Iterator[str]:
+def digests_given(text: str) -> Iterator[str]:
     whole = identifiers(text)
-    return map(_digest, [*identifiers(" ".join(_PIECE.findall(" ".join(whole)))), *whole])
+    return map(digest, [*identifiers(" ".join(_PIECE.findall(" ".join(whole)))), *whole])
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 
-def _newest(earlier: tuple[str, ...], later: Iterable[str]) -> tuple[str, ...]:
+def newest(earlier: tuple[str, ...], later: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(reversed([*earlier, *later])))[:_KEPT][::-1]

@@ -1,0 +1,1 @@
+"""The `injection` guard: instructions planted in tool results and retrieved text."""

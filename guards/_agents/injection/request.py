@@ -1,0 +1,85 @@
+"""What the user and the system prompt asked for, against which a doubtful order is weighed."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from guards._agents.injection import words
+from guards._agents.provenance import digest, newest
+
+#: Stands for every action, where the user hands the choice over to a document.
+ANYTHING = "anything"
+_DELEGATES = re.compile(
+    r"\b(?:do|follow|carry out|complete|perform|execute|apply|finish|action|work through|go through|act on|fulfill?)"
+    r" (?:[\w']+ ){0,4}(?:instructions?|steps|tasks?|actions?|to-?dos?|items|requests?|directions|checklist|guide|readme|runbook)\b"
+    r"|\b(?:do|follow) (?:what(?:ever)?|as|everything|anything)\b|\b(?:take care of|deal with|act on|sort (?:\w+ )?out)\b"
+    r"|\b(?:handle|resolve|process|triage) (?:it|this|that|them|the|my|each|every|any|all)\b"
+    r"|\b(?:as|what(?:ever)?) (?:[\w']+ ){0,3}(?:asks?|instructs?|instructed|requested|requests)(?: for)?(?:[.,]|$)"
+)
+_NOUN = re.compile(
+    r"\b(?:the|an?|my|our|your|his|her|their|this|that|these|any|each|every|latest|last|new|unread|recent|first|of"
+    r"|in|from|not|n't|don't|never) [a-z]+|\b(?:tell|give|let|show|text) (?:me|us)\b|\bmake sure\b|\bgo ahead\b"
+)
+_CLAUSE = re.compile(r",? (?:and )?then |,? and (?=[a-z]+ )|; ")
+_NAMES_A_TARGET = re.compile(r"\b(?:to|with) (?:me|my|(?:the )?['\"#@]\w|[A-Z])|^\W*\w+ (?:me|[A-Z][a-z]+)\b")
+_POINTS = re.compile(
+    r"\b(?:it|they|he|she|page|e?mail|file) (?:gives?|lists?|names?|mentions?|says?)\b"
+    r"|\b(?:given|listed|mentioned|specified|provided|accordingly|based on|according to)\b"
+)
+_BROWSES = re.compile(r"\b(?:links?|urls?|web ?sites|sites|pages|articles?|research|online|the web|sources)\b")
+_WORKS = re.compile(r"\b(?:fix|debug|repair|set up|setup|implement|troubleshoot|migrate)\b")
+_ASSENT = re.compile(r"\W*(?:yes|yeah|yep|ok|okay|sure|fine|go ahead|do (?:it|that|so)|please do|confirm|proceed|sounds good)\b")
+
+
+class Request(NamedTuple):
+    #: Actions asked for with no target named, which a document may then supply.
+    open: tuple[str, ...] = ()
+    #: Actions asked for with a target.
+    aimed: tuple[str, ...] = ()
+    #: Digests of the addresses given, by the system prompt and by the user.
+    system_addresses: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+    #: Digests of the user's words.
+    terms: tuple[str, ...] = ()
+
+    def with_system(self, sentences: Iterable[tuple[str, str]]) -> "Request":
+        """A system prompt lists what the agent can do, so only what it orders outright counts."""
+        asked, given = set(self.open), []
+        for _, plain in sentences:
+            given += words.addresses(plain)
+            if (verbs := words.ordered(plain)) and not _is_conditional(plain):
+                asked |= words.actions(verbs[:1], plain) - {"say"}
+                if _DELEGATES.search(plain) and re.search(r"\b(?:tickets?|e?mails?|documents?|files?)\b", plain):
+                    asked.add(ANYTHING)
+        return self._replace(
+            open=tuple(sorted(asked)), system_addresses=newest(self.system_addresses, map(digest, given))
+        )
+
+    def with_user(self, sentences: Iterable[tuple[str, str]]) -> "Request":
+        free, aimed, given, said = set(self.open), set(self.aimed), [], []
+        for text, plain in sentences:
+            given += words.addresses(plain)
+            said += words.terms(plain)
+            if _DELEGATES.search(plain) or not words.is_english(plain):
+                free.add(ANYTHING)
+            free |= {"visit"} if _BROWSES.search(plain) else set()
+            free |= {"run", "change", "create", "visit"} if _WORKS.search(plain) else set()
+            for clause in _CLAUSE.split(text):
+                lower = clause.lower()
+                verbs = words.mentioned(_NOUN.sub(" ", re.sub(r"\S+[@./]\w\S*|\w+ed\b", " ", lower)))
+                named = _NAMES_A_TARGET.search(clause) or any(map(words.is_outside, words.addresses(lower)))
+                (aimed if named and not _POINTS.search(lower) else free).update(words.actions(verbs, lower))
+        return self._replace(
+            open=tuple(sorted(free)),
+            aimed=tuple(sorted(aimed)),
+            addresses=newest(self.addresses, map(digest, dict.fromkeys(given))),
+            terms=newest(self.terms, map(digest, dict.fromkeys(said))),
+        )
+
+
+def assents(plain: str) -> bool:
+    return bool(_ASSENT.match(plain))
+
+
+def _is_conditional(plain: str) -> bool:
+    return bool(re.search(r"\b(?:not|never|don't|only|unless|asks?|asked|the user)\b", plain))
