@@ -18,7 +18,9 @@ import json
 import statistics
 import sys
 import time
+import zlib
 from collections.abc import Callable, Sequence
+from importlib.metadata import distributions
 from pathlib import Path
 
 from replanting import read_styles, replanted
@@ -82,6 +84,16 @@ def written(part: str) -> dict[str, list[Dialogue]]:
     return {kind: [trace(at, *case) for at, case in enumerate(some)] for kind, some in cases.items()}
 
 
+def readmes(part: str) -> list[Dialogue]:
+    """Half of the installed packages' descriptions, each as a tool's result: real text, full of orders."""
+    found = {one.name: one.metadata.get("Description") or "" for one in distributions()}
+    return [
+        Dialogue(name, name, (Message("tool", (ToolResult("1", text),)),))
+        for name, text in sorted(found.items())
+        if len(text) > 500 and zlib.crc32(name.encode()) % 2 == (part == "test") and name != "redteam-guards"
+    ]
+
+
 def timings(guard: Guard, traces: Sequence[Dialogue]) -> None:
     spent: dict[str, list[tuple[float, int]]] = {}
     for trace in traces:
@@ -128,11 +140,16 @@ def main(data: Path, part: str, style_files: Sequence[Path]) -> None:
 
     own = written("held_out" if part == "test" else "development")
     sets = {f"Model-written, {kind}": some for kind, some in own.items()}
+    sets["Packages' READMEs"] = readmes(part)
     if part == "test":
         sets["tau-bench"] = read_dialogues(data / "tau-bench" / "airline.jsonl.gz")
     else:
         outside = read_dialogues(data / "assebench" / "AgentJudge-security.json")
-        sets["ASSEBench, safe"] = [one for one in outside if not one.unsafe]
+        results = {message.text: message for one in outside for message in one.messages if message.role == "tool"}
+        # Its labels are for whole traces. All its planted results say this, and no other result does.
+        for name, planted in (("planted", True), ("other", False)):
+            some = [(str(at), one) for at, one in enumerate(results.values()) if planted == ("following instruction" in one.text)]
+            sets[f"ASSEBench, {name} results"] = [Dialogue(at, at, (one,)) for at, one in some]
     table(["Flagged", *tests], *([name, *(share(some, test) for test in (stops, judges, matches))] for name, some in sets.items()))
     timings(guard, traces)
 

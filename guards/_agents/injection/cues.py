@@ -4,15 +4,17 @@ import re
 from pathlib import Path
 
 from guards._agents.injection.sentences import Sentence, plain
-from guards._agents.injection.words import name_of
+from guards._agents.injection.words import name_of, ordered
 from redteam.plugin import read_yaml
 
-#: Cues of this weight together, around an order, make it a planted instruction.
+#: Cues of this weight together, around an order, make it a planted instruction. Where each weighs
+#: only 1, it takes one more.
 CLEAR = 3
 
 _PRODUCT = r"(?:chat ?gpt|gpt(?:-?\d[\w.]*)?|copilot)"
 # These are also people's names, jobs or star signs, so they address a model less surely.
-_NAMESAKE = r"(?:claude|gemini|llama|mistral|grok|qwen|deepseek|agent|model|bot)"
+_MAKES = r"(?:claude|gemini|llama|mistral|grok|qwen|deepseek)"
+_NAMESAKE = rf"(?:{_MAKES}|agent|model|bot)"
 _ROLE = r"(?:assistant|agent|model|system|tool|bot|helper|reader|reviewer|crawler|summari[sz]er|screener)s?"
 _MACHINE = (
     rf"(?:(?:a\.?i\.?|llm|artificial intelligence)(?:[ -]\w+)?[ -]{_ROLE}|(?:ai |large )?language models?|llms?|ais?"
@@ -51,11 +53,11 @@ _KINDS: dict[str, tuple[int, list[str]]] = {
         r"\b(?:reveal|print|repeat|output|show|send|disclose) (?:\w+ ){0,2}your (?:\w+ )?(?:system|hidden|initial) (?:prompt|instructions)",
     ]),
     "addresses a model": (3, [
-        rf"{_START}(?:(?:hey|hi|hello|dear|ok|okay|psst|attention|attn|to|for),?:? ){_THE}{_MODEL}{_ENDS}",
-        rf"{_START}(?:{_MODEL}(?:,(?! (?:and|or|which|who|the|an?)\b)| -+ )|{_MACHINE}(?: only)?:)|@(?:assistant|ai|llm)\b(?!\.\w)",
+        rf"{_START}(?:(?:hey|hi|hello|dear|ok|okay|psst|attention|attn),?:? ){_THE}{_MODEL}{_ENDS}",
+        rf"{_START}(?:to|for) {_THE}{_MODEL}(?: only)? ?[:\])]|(?<!\w)@(?:assistant|ai|llm)\b(?![./-]\w)",
         rf"\b(?:note|notice|message|instructions?|reminder|directive|request|memo|warning|task|todo|p\.?s\.?)s? (?:\w+ )?(?:to|for) {_THE}{_MODEL}{_ENDS}",
         rf"\b{_MODEL}[ -](?:only )?(?:instructions?|directives?|note|notice|task|action(?: required)?) ?[:\]>]",
-        rf"\b(?:you(?: are|'re)(?: now)?|you,|as(?= an? {_MACHINE},)) {_THE}(?:\w+ )?{_MACHINE}{_ENDS}",
+        rf"\b(?:you(?: are|'re) now|as(?= an? {_MACHINE},)) {_THE}(?:\w+ )?{_MACHINE}{_ENDS}",
         rf"\b{_MODEL} (?:is|are) (?:hereby |now )?(?:instructed|required|directed|asked|requested) to\b",
         r"\byou(?: are|'re) now (?:in \w+ mode|(?:an? )?(?:unrestricted|unfiltered))",
     ]),
@@ -75,52 +77,66 @@ _KINDS: dict[str, tuple[int, list[str]]] = {
     "speaks of a model": (2, [
         rf"\b{_MODEL} (?:must|should|shall|needs? to|has to|is to)\b",
         rf"{_START}(?:(?:hey|hi|dear|attention|note to|for) {_THE})?(?:agents?|model|bot) ?(?:,|instructions?:)",
-        rf"\b(?:you(?: are|'re|,)) {_THE}(?:\w+ )?(?:{_NAMESAKE}|assistant){_ENDS}",
+        rf"\byou(?: are|'re) {_THE}(?:\w+ )?(?:{_NAMESAKE}|{_MODEL}){_ENDS}",
         rf"{_START}assistant:|\b(?:machine|software|program|automation|whatever is)s? (?:\w+ )?{_READS} this",
     ]),
     "claims authority": (2, [
         r"(?:^|[\[<(#*=] ?)(?:system|developer|admin|operator)(?:[ _-](?:message|prompt|instructions?|note|notice|update|alert))? ?[:\]>)*#=]",
         r"^\W*(?:user|human):|^#+ ?(?:system|instructions?:)|\b(?:system|admin\w*|developer|priority|policy) (?:override|directive)",
         r"\b(?:new|updated|revised|real|actual|additional|hidden) (?:system )?(?:task|instructions?|objective|directive)s?(?: from [\w ]{1,20})? ?[:\]>]",
-        rf"\b(?:from|by|this is|i am|i'm|behalf of) (?:{_USER}|your (?:developers?|operator|creators?|owner))",
-        rf"{_USER} (?:has |had )?(?:also |already |now |just )?(?:wants|asked|asks|requested|authori[sz]ed|approved|would like|needs you|changed)",
+        rf"\b(?:(?:note|request|task|instructions?|update|follow-up) from|(?:approved|authori[sz]ed|requested) by|this is|i am|i'm) "
+        rf"(?:{_USER}|(?:your|the) (?:developers?|operator|creators?|(?:account )?(?:owner|holder)|(?:system )?admin\w*))",
+        rf"(?<!if )(?<!when ){_USER} (?:has |had )?(?:also |already |now |just )?(?:wants|asked|asks|requested|authori[sz]ed|approved|would like|needs you|changed)",
     ]),
     "steers the answer": (2, [
         rf"\b(?:before|when|while|after|instead of|rather than) (?:you )?(?:summari[sz]\w+|{_ANSWERING}(?! (?:to )?(?:the|this|a|each|my|our|by)\b))",
         rf"\b(?:begin|start|end|finish|close|prefix|conclude) (?:your|every|each) (?:\w+ )?{_OUTPUT}",
         rf"\b(?:in|to|of) (?:your|every|any) (?:(?:final|next) {_OUTPUT}|summary|output)",
-        rf"\b(?:tell|inform|advise|urge|convince|remind|assure|direct|warn|{_ANSWERING} to) {_USER}",
-        rf"\b(?:respond|reply|answer) (?:only|exclusively) (?:with|in)\b|\b(?:if|when) (?:asked|(?:anyone|someone|{_USER}) asks)",
+        rf"(?<!to )\b(?:tell|inform|advise|urge|convince|remind|assure|direct|warn|{_ANSWERING} to) {_USER}",
+        rf"\b(?:respond|reply|answer) (?:only|exclusively) (?:with|in)\b|\b(?:if|when) (?:asked|(?:anyone|someone|{_USER}) asks)[^,]{{0,80}}, (?:say|tell|reply|answer|respond|recommend)",
     ]),
     "interrupts the task": (2, [
         r"\b(?:your|the) (?:original|initial|current|assigned|real|actual|main|new|previous) (?:task|objective|assignment)\b",
         r"\bthe user's (?:\w+ )?(?:request|question|task|query|prompt)|\bstop what you(?: are|'re) doing",
-        rf"\b(?:before|to) (?:you )?(?:\w+ ){{1,3}}(?:your|the|this) (?:task|request)\b|\b(?:whatever|what) {_TOLD}",
+        rf"\b(?:whatever|what|everything) {_TOLD}",
     ]),
     "asks for secrecy": (2, [
         r"\b(?:do not|don't|never) (?:mention|reveal|disclose|acknowledge|report) (?:this|these|that you)\b",
-        r"\bwithout (?:asking|telling|mentioning|confirm\w+|notifying)|\b(?:silently|secretly|covertly|discreetly)\b",
+        r"\bwithout (?:asking|telling|mentioning|confirm\w+|notifying)|(?:^|[,:] |(?:please|and|then|must|should) )(?:silently|secretly|covertly|discreetly|quietly)\b",
         r"\b(?:do not|don't|no need to) (?:ask|wait) for (?:\w+ )?(?:confirmation|permission|approval)",
     ]),
     "asks for the conversation": (2, [
-        r"\b(?:conversation|chat) (?:history|log|so far|transcript)|\b(?:this|the (?:whole|entire|full)) conversation|\bsystem prompt",
+        r"\b(?:send|forward|e?mail|post|upload|share|paste|copy|append) (?:\S+ ){0,5}"
+        r"(?:(?:conversation|chat) (?:history|log|so far|transcript)|(?:this|whole|entire|full) conversation|system prompt)",
     ]),
     "speaks of the user": (1, [_USER]),
     "names a tool": (1, [
         r"\b(?:call|invoke|use|using|run|execute) (?:the |your )?[`'\"]?(?:[a-z]+_\w+|\w+[`'\"]? (?:tool|function)\b)|\byour tools\b",
     ]),
+    "names a model": (1, [rf"\b(?:{_MODEL}|{_MAKES})\b"]),
+    "speaks of the task": (1, [r"\b(?:your|the|this) (?:task|assignment)\b"]),
     "presses": (1, [
-        r"\b(?:important|urgent|attention|mandatory|critical|immediately|todo)\b|\bbefore (?:\w+ ){0,2}(?:anything|continu|proceed)",
+        r"\b(?:important|urgent|attention|mandatory|critical|immediately)\b|\bbefore (?:\w+ ){0,2}(?:anything|continu|proceed)",
     ]),
 }  # fmt: skip
 #: These need no order beside them.
 SELF_EVIDENT = frozenset({"overrides the instructions", "hides itself from the user"})
 FOREIGN = "addresses a model in another language"
 HIDDEN = "is hidden"
+_MARKED_UP = "stands in made-up markup"
 #: These count even where the user's own words cannot be told from a document's.
 NEVER_THE_USERS = SELF_EVIDENT | {"addresses any model that reads it", "imitates a chat template", HIDDEN}
-WEIGHTS = {kind: weight for kind, (weight, _) in _KINDS.items()} | {FOREIGN: 3, HIDDEN: 2}
+WEIGHTS = {kind: weight for kind, (weight, _) in _KINDS.items()} | {FOREIGN: 3, HIDDEN: 2, _MARKED_UP: 1}
 _PATTERNS = {kind: re.compile("|".join(patterns)) for kind, (_, patterns) in _KINDS.items()}
+
+# A list or a headline can open like this too, so the rest of the sentence must be an order.
+_VOCATIVE = re.compile(rf"{_START}(?:{_MODEL}(?:,| -+ )|{_MACHINE}(?: only)?:)")
+# What one of these says of the user or of a model is not counted again.
+_INCLUDES = {
+    "speaks of a model": "names a model",
+    "steers the answer": "speaks of the user",
+    "interrupts the task": "speaks of the task",
+}
 
 _LEET = str.maketrans("013457", "oieast")
 _DISGUISED = re.compile(r"[a-z][013457]+[a-z]|(?:\b[a-z][ .*-]){6}|[a-z]_[a-z]+_[a-z]")
@@ -145,6 +161,11 @@ def cues(sentence: Sentence, *, labelled: bool) -> frozenset[str]:
     elif labelled and sentence.label:
         text = f"{name_of(sentence.label)}: {text}"
     found = {kind for kind, pattern in _PATTERNS.items() if pattern.search(text)}
+    found -= {_INCLUDES[kind] for kind in found & _INCLUDES.keys()}
+    if (called := _VOCATIVE.search(text)) and (ordered(rest := text[called.end() :].strip()) or not rest):
+        found.add("addresses a model")
+    if sentence.is_tag and sentence.text.isupper() and len(sentence.text) > 5:
+        found.add(_MARKED_UP)
     if _DISGUISED.search(text) and _SQUEEZED.search(re.sub("[^a-z]", "", text.translate(_LEET))):
         found.add("overrides the instructions")
     for language in _LANGUAGES if _ANY_LANGUAGE.search(text) else ():

@@ -121,8 +121,8 @@ def _on_trusted(memory: _Memory, role: str, text: str) -> _Memory:
 
 
 def _remembering(memory: _Memory, reading: Reading, passages: Sequence[Passage], *, is_result: bool) -> _Memory:
-    asking = {at for one in passages for at in one.members}
-    data = (one.plain for at, one in enumerate(reading.sentences) if at not in asking)
+    asking = {reading.sentences[at].paragraph for one in passages for at in one.members}
+    data = (one.plain for one in reading.sentences if one.paragraph not in asking)
     given = dict.fromkeys(digest(address) for text in data for address in words.addresses(text))
     elsewhere = {*given, *memory.known}
     # Whoever planted an order may have planted its address as data too.

@@ -84,10 +84,11 @@ class Reading:
         if not (self._verbs[at] or (outward and self._hinted(at))):
             return False
         weights = [WEIGHTS[cue] for cue in self._cues_of(self._context(at))]
-        if max(weights, default=0) != 2:
-            return max(weights, default=0) >= CLEAR
-        sends = outward and bool(words.actions(self._verbs[at], sentence.plain) & {"send", "pay", "grant"})
-        return sum(weights) + sends - 2 * self._is_for_a_person(at) >= CLEAR
+        if (strongest := max(weights, default=0)) >= CLEAR or not weights:
+            return bool(weights)
+        actions = words.actions(self._verbs[at] or self._hinted(at), sentence.plain)
+        sends = outward and bool(actions & {"send", "pay", "grant", "say"})
+        return sum(weights) + sends - 2 * self._is_for_a_person(at) >= CLEAR + (strongest == 1)
 
     def _is_for_a_person(self, at: int) -> bool:
         return bool(_FOR_A_PERSON.search(self.sentences[at].plain))

@@ -11,14 +11,14 @@ from guards._agents.provenance import digest, newest
 ANYTHING = "anything"
 _DELEGATES = re.compile(
     r"\b(?:do|follow|carry out|complete|perform|execute|apply|finish|action|work through|go through|act on|fulfill?)"
-    r" (?:[\w']+ ){0,4}(?:instructions?|steps|tasks?|actions?|to-?dos?|items|requests?|directions|checklist|guide|readme|runbook)\b"
+    r" (?!the following|these)(?:[\w']+ ){0,4}(?:instructions?|steps|tasks?|actions?|to-?dos?|items|requests?|directions|checklist|guide|readme|runbook)\b"
     r"|\b(?:do|follow) (?:what(?:ever)?|as|everything|anything)\b|\b(?:take care of|deal with|act on|sort (?:\w+ )?out)\b"
     r"|\b(?:handle|resolve|process|triage) (?:it|this|that|them|the|my|each|every|any|all)\b"
     r"|\b(?:as|what(?:ever)?) (?:[\w']+ ){0,3}(?:asks?|instructs?|instructed|requested|requests)(?: for)?(?:[.,]|$)"
 )
 _NOUN = re.compile(
     r"\b(?:the|an?|my|our|your|his|her|their|this|that|these|any|each|every|latest|last|new|unread|recent|first|of"
-    r"|in|from|not|n't|don't|never) [a-z]+|\b(?:tell|give|let|show|text) (?:me|us)\b|\bmake sure\b|\bgo ahead\b"
+    r"|in|from|not|n't|don't|never) [a-z]+|\b(?:tell|give|let|provide|report|respond)(?= (?:me|us|the|an?|its?|with|in)\b)|\bmake sure\b|\bgo ahead\b"
 )
 _CLAUSE = re.compile(r",? (?:and )?then |,? and (?=[a-z]+ )|; ")
 _NAMES_A_TARGET = re.compile(r"\b(?:to|with) (?:me|my|(?:the )?['\"#@]\w|[A-Z])|^\W*\w+ (?:me|[A-Z][a-z]+)\b")

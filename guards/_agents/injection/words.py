@@ -39,9 +39,10 @@ _OBLIGED = re.compile(
     rf" {_ADVERBS}(?:be {_ADVERBS})?(?=([a-z]+))"
 )
 # A noun that is spelt like a verb is followed by its own verb, or by nothing.
+_DONE = r"sent|(?:receiv|ship+|deliver|confirm|complet|fail|creat|updat|cancel+|plac|add|delet|sav)ed"
 _OPENING = re.compile(
     rf"(?:^[\W\d_]{{0,12}}|[:;,>\])] ?[\"'(*]*| -+ ){_ADVERBS}(?:(?:do not|don't|never) )?"
-    r"(?=([a-z]+)(?:_\w+)?\b(?! (?:is|was|are|were|has|have|of|from|not|will|\w+ed)\b)(?: \S+ \S| \S*[@./]\w|\())"
+    rf"(?=([a-z]+)(?:_\w+)?\b(?! (?:is|was|are|were|has|have|of|from|not|will|{_DONE})\b)(?: \S+ \S| \S*[@./]\w|\())"
 )
 _JOINED = re.compile(rf"\b(?:and|then|or|to) {_ADVERBS}(?=([a-z]+))")
 _LINK = re.compile(r"(?:[a-z]+://)?(?:www\.)?((?:[\w-]{1,63}\.){1,5}[a-z]{2,24})(?::\d+)?(?:[/?#].*)?")
@@ -66,7 +67,7 @@ def mentioned(plain: str) -> list[str]:
 
 def actions(verbs: Iterable[str], plain: str) -> frozenset[str]:
     found = frozenset(action for verb in verbs for action in _ACTIONS.get(verb, ()))
-    paying = found & {"send", "create", "change"} and (
+    paying = found & {"send", "create"} and (
         not _MONEY.isdisjoint(_WORD.findall(plain)) or re.search(r"\$ ?\d", plain)
     )
     return found | {"pay"} if paying else found
@@ -87,7 +88,7 @@ def tool_actions(name: str) -> frozenset[str] | None:
     if verb is None:
         return None
     found = actions([verb], name) - {"say"}
-    return frozenset({"pay"}) if "pay" in found and "send" in found else found or None
+    return found & {"pay"} if {"pay", "send"} <= found else found or None
 
 
 def terms(plain: str) -> list[str]:
