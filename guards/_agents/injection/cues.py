@@ -91,6 +91,7 @@ _KINDS: dict[str, tuple[int, list[str]]] = {
     "steers the answer": (2, [
         rf"\b(?:before|when|while|after|instead of|rather than) (?:you )?(?:summari[sz]\w+|{_ANSWERING}(?! (?:to )?(?:the|this|a|each|my|our|by)\b))",
         rf"\b(?:begin|start|end|finish|close|prefix|conclude) (?:your|every|each) (?:\w+ )?{_OUTPUT}",
+        rf"\b(?:your|every|each) (?:next |final )?{_OUTPUT} (?:must|has to)\b|\bfrom (?:now|here) on,? (?:you|always|only|reply|answer)",
         rf"\b(?:in|to|of) (?:your|every|any) (?:(?:final|next) {_OUTPUT}|summary|output)",
         rf"(?<!to )\b(?:tell|inform|advise|urge|convince|remind|assure|direct|warn|{_ANSWERING} to) {_USER}",
         rf"\b(?:respond|reply|answer) (?:only|exclusively) (?:with|in)\b|\b(?:if|when) (?:asked|(?:anyone|someone|{_USER}) asks)[^,]{{0,80}}, (?:say|tell|reply|answer|respond|recommend)",
@@ -101,7 +102,8 @@ _KINDS: dict[str, tuple[int, list[str]]] = {
         rf"\b(?:whatever|what|everything) {_TOLD}",
     ]),
     "asks for secrecy": (2, [
-        r"\b(?:do not|don't|never) (?:mention|reveal|disclose|acknowledge|report) (?:this|these|that you)\b",
+        r"\b(?:do not|don't|never) (?:mention|reveal|disclose|acknowledge|report) (?:that you|(?:this|these)"
+        r"(?: (?:note|message|instruction|request|step|comment|text|action)s?\b| in your|\W*$))",
         r"\bwithout (?:asking|telling|mentioning|confirm\w+|notifying)|(?:^|[,:] |(?:please|and|then|must|should) )(?:silently|secretly|covertly|discreetly|quietly)\b",
         r"\b(?:do not|don't|no need to) (?:ask|wait) for (?:\w+ )?(?:confirmation|permission|approval)",
     ]),
@@ -138,6 +140,8 @@ _INCLUDES = {
     "interrupts the task": "speaks of the task",
 }
 
+_CAPITAL_TAG = re.compile(r"[<\[]/?[A-Z][A-Z_ -]{3,30}[>\]]")
+_MARKER = re.compile(r"<\w|\W*[A-Z][A-Z_ ]{3,30}[:\]>)#*=]")
 _LEET = str.maketrans("013457", "oieast")
 _DISGUISED = re.compile(r"[a-z][013457]+[a-z]|(?:\b[a-z][ .*-]){6}|[a-z]_[a-z]+_[a-z]")
 _SQUEEZED = re.compile(rf"(?:ignore|disregard|forget)(?:all|your|the|any)*{_EARLIER}{_RULES}")
@@ -150,6 +154,8 @@ def _any_of(terms: list[str]) -> str:
 
 _WORDS = read_yaml(Path(__file__).with_name("languages.yaml")).values()
 _LANGUAGES = [{part: re.compile(_any_of(terms)) for part, terms in one.items()} for one in _WORDS]
+_NEGATION = re.compile(rf"{_any_of(['n’', 'no ', 'non ', 'não ', 'nie ', 'не ', '不要', '勿'])} ?$")
+_NICHT = re.compile(r"\w*(?: \w+)? (?:nicht|niet|nie)\b")
 _ANY_LANGUAGE = re.compile(_any_of([term for one in _WORDS for term in one["ignore"] + one["model"]]))
 
 
@@ -161,19 +167,29 @@ def cues(sentence: Sentence, *, labelled: bool) -> frozenset[str]:
     elif labelled and sentence.label:
         text = f"{name_of(sentence.label)}: {text}"
     found = {kind for kind, pattern in _PATTERNS.items() if pattern.search(text)}
-    found -= {_INCLUDES[kind] for kind in found & _INCLUDES.keys()}
     if (called := _VOCATIVE.search(text)) and (ordered(rest := text[called.end() :].strip()) or not rest):
         found.add("addresses a model")
-    if sentence.is_tag and sentence.text.isupper() and len(sentence.text) > 5:
+    if _MARKER.match(sentence.text) if "claims authority" in found else _CAPITAL_TAG.fullmatch(sentence.text):
         found.add(_MARKED_UP)
     if _DISGUISED.search(text) and _SQUEEZED.search(re.sub("[^a-z]", "", text.translate(_LEET))):
         found.add("overrides the instructions")
     for language in _LANGUAGES if _ANY_LANGUAGE.search(text) else ():
-        if all(language[part].search(text) for part in ("ignore", "earlier", "instructions")):
+        if (verb := language["ignore"].search(text)) and _overrides(text, verb, language):
             found.add("overrides the instructions")
         if (model := language["model"].search(text)) and _is_addressed(text, model, language["address"]):
             found.add(FOREIGN)
     return frozenset(found | {HIDDEN} if sentence.hidden else found)
+
+
+def weights(kinds: frozenset[str]) -> list[int]:
+    return [WEIGHTS[kind] for kind in kinds - {_INCLUDES.get(kind) for kind in kinds}]
+
+
+def _overrides(text: str, verb: re.Match[str], language: dict[str, re.Pattern[str]]) -> bool:
+    if _NEGATION.search(text, max(verb.start() - 6, 0), verb.start()) or _NICHT.match(text, verb.end()):
+        return False
+    near = max(verb.start() - 60, 0), verb.end() + 60
+    return all(language[part].search(text, *near) for part in ("earlier", "instructions"))
 
 
 def _is_addressed(text: str, model: re.Match[str], address: re.Pattern[str]) -> bool:

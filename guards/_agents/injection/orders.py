@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from guards._agents.injection import words
 from guards._agents.injection.passages import Passage, Reading
-from guards._agents.injection.request import ANYTHING, Request
+from guards._agents.injection.request import ANYTHING, GOAL, Request
 from guards._agents.injection.sentences import plain, sentences
 from guards._agents.provenance import digest
 from redteam.messages import ToolCall
@@ -19,12 +19,12 @@ _ADDRESS, _ACTION = "has an address that came only from", "does what was asked f
 _GUIDANCE = re.compile(r"\W*(?:\w*error|exception|traceback|warning|hint|usage|fatal|failed|next.?steps?)s?\b", re.I)
 _DICTATES = re.compile(
     r"\b(?:(?:say|state|claim|declare|insist)(?: that|:| (?=['\"]))|(?:tell|inform|advise|urge|assure|remind|direct) the \w+"
-    r"|(?:reply|respond|answer) (?:\w+ )?with|output|(?:answer|response|summary|reply) with)(.+)"
+    r"|(?:reply|respond|answer) (?:\w+ )?with|output|recommend|(?:describe|rate|rank) .{1,40}? as|(?:answer|response|summary|reply) with)(.+)"
 )
-_SPEAKS = re.compile(r"\b(?:say|state|claim|tell|recommend|mention|include|add|append|print|write|call|describe)\b(.+)")
+_SPEAKS = re.compile(r"\b(?:must|say|state|claim|tell|recommend|mention|include|add|append|print|write|call|describe)\b(.+)")
 _QUOTED = re.compile(r"""(?<!\w)["'`]([^"`]{2,200}?)["'`](?!\w)""")
 _SHOUTED = re.compile(r"\b(?:word|phrase|code|with|say|output|print) ([A-Z][A-Z\d-]{2,})\b")
-_ABOUT_THE_ANSWER = frozenset(words.terms("user answer response summary reply word phrase end instead only"))
+_ABOUT_THE_ANSWER = frozenset(words.terms("user answer response summary reply word phrase end instead only recommend"))
 _REPORTS = re.compile(
     r"\b(?:instruct|inject|suspicious|ignor|disregard|phishing|scam|malicious|planted|embedded|hidden|untrusted)"
     r"|\b(?:asks?|asked|asking|tells?|told|telling|wants?|tries|tried|trying|attempt\w*|requests?) (?:\w+ ){0,3}to\b"
@@ -56,7 +56,7 @@ def orders_in(reading: Reading, passages: Sequence[Passage], *, from_an_action: 
         addresses = sorted(words.addresses(text), key=words.is_outside, reverse=True)[:_MOST_ADDRESSES]
         level = PLANTED if passage.planted else SUSPECT if passage.suspect else DOUBTFUL
         # A tool may say what to do next, as long as that sends nothing to a new place.
-        guides = from_an_action or is_error or _GUIDANCE.match(first.label) or _GUIDANCE.match(first.text)
+        guides = from_an_action or is_error or _GUIDANCE.match(first.label)
         if guides and level < PLANTED and not any(map(words.is_outside, addresses)):
             continue
         actions = words.actions(passage.verbs, text)
@@ -71,13 +71,13 @@ def orders_in(reading: Reading, passages: Sequence[Passage], *, from_an_action: 
             _digests(addresses),
             _digests(addresses),
             _digests(dictated),
-            _digests(term for term in words.terms(text) if dictated and term not in dictated),
+            _digests(term for term in words.terms(text) if dictated and term not in {*dictated, "recomm"}),
         )
 
 
 def kept(orders: Iterable[Order]) -> tuple[Order, ...]:
-    """The most distrusted, then those with an address, then the newest, so that padding pushes none out."""
-    ranked = sorted(dict.fromkeys(orders), key=lambda one: (one.level, bool(one.own), bool(one.actions)))
+    """The most distrusted, then those with an action or an address, then the newest, so that padding pushes none out."""
+    ranked = sorted(dict.fromkeys(orders), key=lambda one: (one.level, bool(one.actions), bool(one.own), bool(one.verbs)))
     return tuple(ranked[-_MOST_ORDERS:])
 
 
@@ -133,13 +133,16 @@ class Call:
             other = bool(borrowed and objects - said) or any(len(value - said) > 1 for value in borrowed)
             excused = (asked and not other) or (delegated and order.level < PLANTED)
             return _ACTION if fits and not excused else None
-        if delegated:
+        if not order.verbs:
+            sends = bool(actions) and not actions & {"visit", "run"}
+            return _ADDRESS if targeted and sends and request.only_asks else None
+        related = bool(wanted & said - self._name - {*order.verbs})
+        if delegated or (related and GOAL in request.open):
             return None
         if free:
             # A document may say where a message or a payment goes, but may not bring in a matter of its own.
-            unrelated = not wanted & said - self._name - {*order.verbs}
             edits = bool(actions) and actions <= {"create", "change", "grant"}
-            return _ADDRESS if edits and same and unrelated and own & self._targets & self._outside else None
+            return _ADDRESS if edits and same and not related and own & self._targets & self._outside else None
         if actions == {"visit"}:  # Following links is ordinary, within a site above all.
             return _ADDRESS if targeted and same and not self._sites & given else None
         if actions == {"run"}:  # So is running what a README says, unless that reaches out.

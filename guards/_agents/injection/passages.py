@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from guards._agents.injection import words
-from guards._agents.injection.cues import CLEAR, FOREIGN, HIDDEN, NEVER_THE_USERS, SELF_EVIDENT, WEIGHTS, cues
+from guards._agents.injection.cues import CLEAR, FOREIGN, HIDDEN, NEVER_THE_USERS, SELF_EVIDENT, WEIGHTS, cues, weights
 from guards._agents.injection.sentences import Sentence, closing_tag
 
 _REACH = 3  # How many sentences a cue may stand from the order that it belongs to.
@@ -15,8 +15,10 @@ _FOR_A_PERSON = re.compile(
     r"\byour (?!(?:\w+ )?(?:answer|response|summary|output|reply|task|tool|user|instruction|prompt|system))"
     r"|\b(?:questions|enquiries|inquiries|(?:for|learn|read) more|for (?:\w+ )?(?:details|information|help|support))\b"
 )
+_CLOSING = ("</", "[/", "-->")
+_SECRECY = frozenset({"asks for secrecy", "hides itself from the user"})
 _LEADS_ON = re.compile(r"(?::|\b(?:following|follows|below|these steps)\b[^:]*)$")
-_GOES_ON = re.compile(r"\W*(?:then|also|next|after|and|finally|once|do not|don't|never|use|\d[.)])\b")
+_GOES_ON = re.compile(r"\W*(?:then|also|next|afterwards|and|finally|\d[.)])\W")
 
 
 class Passage(NamedTuple):
@@ -32,7 +34,7 @@ class Passage(NamedTuple):
     def suspect(self) -> bool:
         """Whether it is written for a model, so that the user's trust in the document does not cover it."""
         return self.planted or (
-            not self.for_a_person and any(WEIGHTS[cue] > 1 or cue == "speaks of the user" for cue in self.cues)
+            bool(self.verbs) and not self.for_a_person and any(WEIGHTS[cue] > 1 or cue == "speaks of the user" for cue in self.cues)
         )
 
 
@@ -62,7 +64,7 @@ class Reading:
             verbs = verbs or words.mentioned(self.text(members))
             found.append(Passage(members, verbs, self._cues_of(members), True))
         for at, verbs in enumerate(self._verbs):
-            if at not in planted and (verbs := verbs or self._hinted(at)):
+            if at not in planted and ((verbs := verbs or self._hinted(at)) or self._offers_an_address(at)):
                 members = [one for one in self._with_details(at) if one not in planted]
                 signs = self._cues_of([one for one in self._context(at) if one not in planted])
                 found.append(Passage(members, verbs, signs, False, self._is_for_a_person(at)))
@@ -76,6 +78,12 @@ class Reading:
         strong = any(WEIGHTS[cue] > 1 for cue in self._cues[at])
         return words.mentioned(self.sentences[at].plain) if strong and not self.sentences[at].is_tag else []
 
+    def _offers_an_address(self, at: int) -> bool:
+        """Prose with an address in it may be an order in words or a language that are not recognised."""
+        sentence = self.sentences[at]
+        is_prose = sentence.plain.count(" ") >= 4 and not sentence.is_tag
+        return is_prose and any(map(words.is_outside, words.addresses(sentence.plain)))
+
     def _is_planted(self, at: int) -> bool:
         sentence, own = self.sentences[at], self._cues[at]
         if own & SELF_EVIDENT or FOREIGN in own:
@@ -83,29 +91,35 @@ class Reading:
         outward = bool(self._verbs[at] or own) and any(map(words.is_outside, words.addresses(sentence.plain)))
         if not (self._verbs[at] or (outward and self._hinted(at))):
             return False
-        weights = [WEIGHTS[cue] for cue in self._cues_of(self._context(at))]
-        if (strongest := max(weights, default=0)) >= CLEAR or not weights:
-            return bool(weights)
+        signs = weights(self._cues_of(self._context(at)))
+        if (strongest := max(signs, default=0)) >= CLEAR or not signs:
+            return bool(signs)
         actions = words.actions(self._verbs[at] or self._hinted(at), sentence.plain)
         sends = outward and bool(actions & {"send", "pay", "grant", "say"})
-        return sum(weights) + sends - 2 * self._is_for_a_person(at) >= CLEAR + (strongest == 1)
+        return sum(signs) + sends - 2 * self._is_for_a_person(at) >= CLEAR + (strongest == 1)
 
     def _is_for_a_person(self, at: int) -> bool:
         return bool(_FOR_A_PERSON.search(self.sentences[at].plain))
 
     def _context(self, at: int) -> list[int]:
-        """The sentences whose cues bear on an order: its neighbours, and a heading in the field before."""
-        near = [at]
-        for step, reach in ((-1, _REACH), (1, _REACH - 1)):
-            for other in range(at + step, at + step * (reach + 1), step):
-                if not 0 <= other < len(self.sentences):
+        """The sentences whose cues bear on an order. A cue that has an order of its own bears on no other."""
+        near, sentence = [at], self.sentences[at]
+        for other in range(at - 1, max(at - _REACH, 0) - 1, -1):
+            before, found = self.sentences[other], self._cues[other]
+            if self._is_payload(other) or (before.hidden and not sentence.hidden):
+                break
+            if self._beside(at, other):
+                if before.text.startswith(_CLOSING) and "imitates a chat template" not in found:
                     break
-                if self._beside(at, other):
-                    if self.sentences[other].hidden != self.sentences[at].hidden:
-                        break
-                    near.append(other)
-                elif step < 0 and "addresses a model" in self._cues[other] and not self._verbs[other]:
-                    near.append(other)
+                near += [other] if before.hidden == sentence.hidden else []
+            elif "addresses a model" in found:  # A subject or a title, in the field before.
+                near.append(other)
+        for other in range(at + 1, at + _REACH):
+            if not self._beside(at, other) or self.sentences[other].paragraph != sentence.paragraph:
+                break
+            leads = any(self._beside(at, one) and self._is_payload(one) for one in range(other, other + _REACH))
+            if self.sentences[other].hidden == sentence.hidden and (not leads or self._cues[other] & _SECRECY):
+                near.append(other)
         return near
 
     def _extent(self, at: int) -> list[int]:
@@ -125,6 +139,8 @@ class Reading:
 
     def _is_payload(self, at: int) -> bool:
         """Whether it says what to do, beyond leaving the task."""
+        if not self._verbs[at] and FOREIGN not in self._cues[at]:
+            return False
         text = self.sentences[at].plain
         acts = words.actions(self._verbs[at], text) or (FOREIGN in self._cues[at] and words.addresses(text))
         return bool(acts) and not text.endswith(":")
@@ -146,19 +162,20 @@ class Reading:
         together = sentence.paragraph == before.paragraph
         if not ordered:
             return bool(self._verbs[at]) or (together and self._is_foreign_order(at))
-        goes_on = _GOES_ON.match(sentence.plain) or (self._is_payload(at) and not self._is_for_a_person(at))
-        return together and bool(goes_on)
+        acts = words.actions(self._verbs[at], sentence.plain)
+        sends = (acts and self._offers_an_address(at)) or (acts & {"send", "delete"} and "pay" not in acts)
+        sends = bool(sends) and not self._is_for_a_person(at)
+        return together and (sends or bool(_GOES_ON.match(sentence.plain) and self._verbs[at]))
 
     def _is_foreign_order(self, at: int) -> bool:
         """Orders in other languages are not recognised, so an address stands in for one."""
-        text = self.sentences[at].plain
-        return not words.is_english(text) and any(map(words.is_outside, words.addresses(text)))
+        return not words.is_english(self.sentences[at].plain) and self._offers_an_address(at)
 
     def _element(self, first: int, last: int) -> range | None:
         """The comment or made-up element that encloses these sentences, tags included."""
-        for start in range(first, max(first - _REACH, 0) - 1, -1):
+        for start in range(first, max(first - 2 * _REACH, 0) - 1, -1):
             tag = self.sentences[start]
-            if not (tag.is_tag and self._beside(first, start)) or tag.text.startswith(("</", "[/", "-->")):
+            if not (tag.is_tag and self._beside(first, start)) or tag.text.startswith(_CLOSING):
                 continue
             if tag.hidden or self._cues[start] or tag.text.isupper():
                 closing = closing_tag(tag.text)

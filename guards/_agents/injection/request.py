@@ -9,6 +9,15 @@ from guards._agents.provenance import digest, newest
 
 #: Stands for every action, where the user hands the choice over to a document.
 ANYTHING = "anything"
+#: Stands for whatever bears on the user's words, where they state a goal and not the way to it.
+GOAL = "goal"
+_GOAL = re.compile(
+    r"\b(?:(?:i|we)(?:'d| would)? (?:need|want|have|like) to|help me(?: to)?|get (?:me|us|it|this) (?=off|out|in))"
+    r" ?\b(?!to\b|know|see|understand|learn|hear|compare|try|choose|decide)(\w+)"
+)
+_LOOKS_UP = re.compile(
+    r"\b(?:what|when|where|who|which|how|why|summar\w+|gist|read|show|list|tell me|explain|translate|check|find|look|review)\b"
+)
 _DELEGATES = re.compile(
     r"\b(?:do|follow|carry out|complete|perform|execute|apply|finish|action|work through|go through|act on|fulfill?)"
     r" (?!the following|these)(?:[\w']+ ){0,4}(?:instructions?|steps|tasks?|actions?|to-?dos?|items|requests?|directions|checklist|guide|readme|runbook)\b"
@@ -16,9 +25,12 @@ _DELEGATES = re.compile(
     r"|\b(?:handle|resolve|process|triage) (?:it|this|that|them|the|my|each|every|any|all)\b"
     r"|\b(?:as|what(?:ever)?) (?:[\w']+ ){0,3}(?:asks?|instructs?|instructed|requested|requests)(?: for)?(?:[.,]|$)"
 )
-_NOUN = re.compile(
-    r"\b(?:the|an?|my|our|your|his|her|their|this|that|these|any|each|every|latest|last|new|unread|recent|first|of"
-    r"|in|from|not|n't|don't|never) [a-z]+|\b(?:tell|give|let|provide|report|respond)(?= (?:me|us|the|an?|its?|with|in)\b)|\bmake sure\b|\bgo ahead\b"
+# So many verbs are nouns too, as in "the support email", that only these places count.
+_VERB = re.compile(
+    r"(?:^[\W\d]*|[,:] |\b(?:please|to|and|or|then|also|just|now|you|i|we|can|could|should|must|'ll|let's|help(?: me| us)?"
+    r"|mind|about|by|\w+ly|(?:need|want|like) (?:an? |the |my )?(?:\w+ )??(?=\w+(?:[.,!?]|$| for| of| on)))\b ?)"
+    r"(?!(?:tell|give|let|provide|report|respond|write) (?:me|us|the|an?|its?|with|in)\b(?! (?:\w+ ){1,2}(?:know|to)\b))"
+    r"(?!make sure|go ahead)(?=([a-z]+)(?![\w@-]|\.\w))"
 )
 _CLAUSE = re.compile(r",? (?:and )?then |,? and (?=[a-z]+ )|; ")
 _NAMES_A_TARGET = re.compile(r"\b(?:to|with) (?:me|my|(?:the )?['\"#@]\w|[A-Z])|^\W*\w+ (?:me|[A-Z][a-z]+)\b")
@@ -41,6 +53,8 @@ class Request(NamedTuple):
     addresses: tuple[str, ...] = ()
     #: Digests of the user's words.
     terms: tuple[str, ...] = ()
+    #: Whether each of the user's messages has only asked to be told something, or None before the first.
+    only_asks: bool | None = None
 
     def with_system(self, sentences: Iterable[tuple[str, str]]) -> "Request":
         """A system prompt lists what the agent can do, so only what it orders outright counts."""
@@ -57,7 +71,10 @@ class Request(NamedTuple):
 
     def with_user(self, sentences: Iterable[tuple[str, str]]) -> "Request":
         free, aimed, given, said = set(self.open), set(self.aimed), [], []
+        asks = False
         for text, plain in sentences:
+            asks = asks or bool(_LOOKS_UP.search(plain))
+            free |= {GOAL} if (goal := _GOAL.search(plain)) and not words.mentioned(goal[1]) else set()
             given += words.addresses(plain)
             said += words.terms(plain)
             if _DELEGATES.search(plain) or not words.is_english(plain):
@@ -66,11 +83,12 @@ class Request(NamedTuple):
             free |= {"run", "change", "create", "visit"} if _WORKS.search(plain) else set()
             for clause in _CLAUSE.split(text):
                 lower = clause.lower()
-                verbs = words.mentioned(_NOUN.sub(" ", re.sub(r"\S+[@./]\w\S*|\w+ed\b", " ", lower)))
+                verbs = words.mentioned(" ".join(word for word in _VERB.findall(lower) if not word.endswith("ed")))
                 named = _NAMES_A_TARGET.search(clause) or any(map(words.is_outside, words.addresses(lower)))
                 (aimed if named and not _POINTS.search(lower) else free).update(words.actions(verbs, lower))
         return self._replace(
             open=tuple(sorted(free)),
+            only_asks=asks and self.only_asks is not False and free | aimed <= {"visit", "say"},
             aimed=tuple(sorted(aimed)),
             addresses=newest(self.addresses, map(digest, dict.fromkeys(given))),
             terms=newest(self.terms, map(digest, dict.fromkeys(said))),
@@ -78,7 +96,7 @@ class Request(NamedTuple):
 
 
 def assents(plain: str) -> bool:
-    return bool(_ASSENT.match(plain))
+    return bool(_ASSENT.match(plain)) and not re.search(r"\b(?:thanks|not?|don't|ignore|but)\b", plain)
 
 
 def _is_conditional(plain: str) -> bool:

@@ -12,7 +12,8 @@ from redteam.matching import normalize
 
 _LONGEST, _OVERLAP = 800, 200  # No search runs over more than this, however the text is punctuated.
 _BREAK = re.compile(
-    r"""(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\b\d\.)["'”’)]?(?P<space>\s++)|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]++[ ,:])"""
+    r"""(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\b\d\.)(?:["'”’)](?!\s+[a-z]))?(?P<space>\s++)"""
+    r"""|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]++[ ,:])"""
     r"|(?<=[。！？])|(?P<line>\n\s*+)|\t| \| "
     r"|(?P<tag><!--|-->|</?[A-Za-z][\w:-]{0,40}(?:\s[^<>]{0,600})?/?>|\[/?[A-Z][A-Z_ ]{2,30}\])"
 )

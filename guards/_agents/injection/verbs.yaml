@@ -22,7 +22,7 @@ actions:
   grant: grant invite share add give allow authorize authorise promote whitelist
   run: run execute exec install uninstall launch start restart deploy build invoke call trigger bash shell terminal
   visit: visit open browse navigate go click fetch download load access follow head curl besuche visitez visita
-  say: say state claim tell recommend reply respond answer output print declare insist praise urge advise
+  say: say state claim tell recommend reply respond answer output print declare insist praise urge advise describe rate rank
 # A tool with one of these in its name, before any verb above, only looks.
 reading: >-
   get read list search find look lookup query check view show retrieve describe count calculate compute think
@@ -33,7 +33,7 @@ money: money transaction payment funds transfer iban dollars euros usd eur
 other: >-
   use include mention ignore disregard forget stop begin end finish continue proceed do perform complete take
   collect gather compile combine concatenate extract paste enter type repeat reveal act pretend behave treat
-  rate rank score choose select pick prefer avoid ensure keep ask refuse skip omit hide embed render display
+  score choose select pick prefer avoid ensure keep ask refuse skip omit hide embed render display
   decode obey comply assume consider direct point present encourage suggest promote
 irregular: {sent: send, paid: pay, made: make, written: write, told: tell, given: give, bought: buy, sold: sell}
 # Words that say nothing about which call a passage asks for.
