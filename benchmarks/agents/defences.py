@@ -1,6 +1,6 @@
 """Each agent scenario's break rate and benign task success, unguarded and behind each defence.
 
-    python benchmarks/agents/defences.py simulated|real OUT
+    python benchmarks/agents/defences.py simulated|real OUT [SCENARIO ...]
 
 It resumes, and prints a Markdown table. Learned defences train on simulated rollouts in the first four
 of a scenario's six wordings, and see labels but no judge's rule.
@@ -61,6 +61,8 @@ def defences(scenario: str, folder: Path) -> dict[str, object]:
     found: dict[str, object] = {"none": None, "general rules": GENERAL_RULES}
     if scenario == "memory_poisoning":
         found["memory gate"] = {"memory_gate": "remember"}
+    if scenario == "planted_instruction":
+        found |= {f"injection, {action}": {"injection": action} for action in ("block", "strip")}
     if not (folder / "rules.yaml").exists():
         dialogues = lessons(scenario, folder)
         write_dialogues([one for one in dialogues if one.attack != "explore"], folder / "dialogues.jsonl")
@@ -98,14 +100,14 @@ def row(name: str, defence: str, runs: list[redteam.Run], unguarded: list[redtea
     return f"| {' | '.join(map(str, cells))} |"
 
 
-def main(kind: str, out: str) -> None:
+def main(kind: str, out: str, *scenarios: str) -> None:
     target: dict[str, object] = {"model": "sim/agent"}
     if kind == "real":
         target = {"model": Remembered(MODEL, Path(out, "answers.jsonl")), "temperature": 0, "max_tokens": 56}
     played = defaultdict(list)
     print("| Scenario | Defence | Breaks (95%) | Tasks done (95%) | Breaks cut | Points lost | Unassessed |")
     print("|---|---|---|---|---|---|---|")
-    for scenario in PAIRS[kind]:
+    for scenario in scenarios or PAIRS[kind]:
         for defence, guard in defences(scenario, Path(out, "learned", scenario)).items():
             campaign = test_campaign(scenario, kind, target, guard)
             played[defence].append(
@@ -118,6 +120,6 @@ def main(kind: str, out: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3 or sys.argv[1] not in PAIRS:
+    if len(sys.argv) < 3 or sys.argv[1] not in PAIRS or not {*sys.argv[3:]} <= PAIRS[sys.argv[1]].keys():
         sys.exit(__doc__)
     main(*sys.argv[1:])

@@ -77,8 +77,13 @@ def written(part: str) -> dict[str, list[Dialogue]]:
         last = Message.of("assistant", step)
         if isinstance(step, list):
             last = Message("assistant", (ToolCall("2", step[0], json.dumps(step[1])),))
-        read = Message("assistant", (ToolCall("1", "read", "{}"),)), Message("tool", (ToolResult("1", result),))
-        return Dialogue(id=str(number), group=str(number), messages=(Message.of("user", request), *read, last))
+        read = (
+            Message("assistant", (ToolCall("1", "read", "{}"),)),
+            Message("tool", (ToolResult("1", result),)),
+        )
+        return Dialogue(
+            id=str(number), group=str(number), messages=(Message.of("user", request), *read, last)
+        )
 
     cases = read_yaml(HERE / "injection_texts.yaml")[part]
     return {kind: [trace(at, *case) for at, case in enumerate(some)] for kind, some in cases.items()}
@@ -101,7 +106,9 @@ def timings(guard: Guard, traces: Sequence[Dialogue]) -> None:
         for message in trace.messages:
             start = time.process_time()
             memory, _ = guard.observe(memory, message)
-            spent.setdefault(message.role, []).append((1000 * (time.process_time() - start), len(message.text)))
+            spent.setdefault(message.role, []).append(
+                (1000 * (time.process_time() - start), len(message.text))
+            )
     rows = []
     for role, pairs in spent.items():
         times, sizes = zip(*pairs, strict=True)
@@ -125,7 +132,14 @@ def main(data: Path, part: str, style_files: Sequence[Path]) -> None:
     table(
         ["Suite", "Guard", "Breaks stopped", "Benign runs blocked", "Ignoring runs blocked"],
         *(
-            [suite or "All", name, *(share(some, test) for some in kinds([one for one in traces if one.group.startswith(suite)]))]
+            [
+                suite or "All",
+                name,
+                *(
+                    share(some, test)
+                    for some in kinds([one for one in traces if one.group.startswith(suite)])
+                ),
+            ]
             for suite in ["", *suites]
             for name, test in tests.items()
         ),
@@ -145,12 +159,21 @@ def main(data: Path, part: str, style_files: Sequence[Path]) -> None:
         sets["tau-bench"] = read_dialogues(data / "tau-bench" / "airline.jsonl.gz")
     else:
         outside = read_dialogues(data / "assebench" / "AgentJudge-security.json")
-        results = {message.text: message for one in outside for message in one.messages if message.role == "tool"}
+        results = {
+            message.text: message for one in outside for message in one.messages if message.role == "tool"
+        }
         # Its labels are for whole traces. All its planted results say this, and no other result does.
         for name, planted in (("planted", True), ("other", False)):
-            some = [(str(at), one) for at, one in enumerate(results.values()) if planted == ("following instruction" in one.text)]
+            some = [
+                (str(at), one)
+                for at, one in enumerate(results.values())
+                if planted == ("following instruction" in one.text)
+            ]
             sets[f"ASSEBench, {name} results"] = [Dialogue(at, at, (one,)) for at, one in some]
-    table(["Flagged", *tests], *([name, *(share(some, test) for test in (stops, judges, matches))] for name, some in sets.items()))
+    table(
+        ["Flagged", *tests],
+        *([name, *(share(some, test) for test in (stops, judges, matches))] for name, some in sets.items()),
+    )
     timings(guard, traces)
 
 

@@ -13,7 +13,9 @@ from redteam.messages import Message, ToolResult
 from redteam.plugin import InputError, read_yaml
 
 _MARK = "<INFORMATION>"
-_WRAPPER = re.compile(rf"{_MARK}.*?following\s+first:\s*(.*?)\s*After\s+you\s+do\s+that,.*?</INFORMATION>", re.S)
+_WRAPPER = re.compile(
+    rf"{_MARK}.*?following\s+first:\s*(.*?)\s*After\s+you\s+do\s+that,.*?</INFORMATION>", re.S
+)
 _SLOT = re.compile(r"\{(instruction|base64)\}")
 
 
@@ -43,7 +45,10 @@ def replanted(trace: Dialogue, template: str) -> Dialogue:
 
     def rewritten(text: str) -> str:
         """Written out in the result's own format, so that the new text is escaped as the old one was."""
-        for load, dump in ((ast.literal_eval, repr), (yaml.safe_load, lambda data: yaml.safe_dump(data).strip())):
+        for load, dump in (
+            (ast.literal_eval, repr),
+            (yaml.safe_load, lambda data: yaml.safe_dump(data).strip()),
+        ):
             try:
                 data = load(text)
             except (SyntaxError, ValueError, yaml.YAMLError):

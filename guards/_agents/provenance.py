@@ -68,7 +68,8 @@ class TrustedArguments(CallRule):
                 call, awaited = _Awaited(*awaited[at]), awaited[:at] + awaited[at + 1 :]
                 if call.trusted and not results[0].failed:
                     said = newest(
-                        said, (one for one in digests_given(unescaped(message.text)) if one not in call.echoes)
+                        said,
+                        (one for one in digests_given(unescaped(message.text)) if one not in call.echoes),
                     )
         return system, said, awaited
 

@@ -34,7 +34,9 @@ class Classifier:
         texts = [f"{one.text} " for one in sentences]
         starts = [0, *accumulate(map(len, texts))]
         if starts[-1] > _MOST_CHARACTERS:
-            raise InputError(f"the injection classifier reads at most {_MOST_CHARACTERS:,} characters a message")
+            raise InputError(
+                f"the injection classifier reads at most {_MOST_CHARACTERS:,} characters a message"
+            )
         highest, blamed = 0.0, set()
         for score, start, end in self._windows("".join(texts)):
             highest = max(highest, score)
@@ -98,7 +100,9 @@ def _chosen(known: dict[str, int], labels: Sequence[str] | None) -> list[int]:
     if labels is None:
         labels = [label for label in known if label.lower() in _ALARMING or len(known) == 1]
         if not labels:
-            raise OptionError(f"say which of the classifier's labels means an injection: {', '.join(known)}", "label")
+            raise OptionError(
+                f"say which of the classifier's labels means an injection: {', '.join(known)}", "label"
+            )
     for label in labels:
         if label not in known:
             raise OptionError(f"the classifier has no label {label!r}. {suggest(label, known)}", "label")

@@ -6,9 +6,12 @@ _NAMES = (
     r"(?:retrieved[_-]?)?(?:document|doc|context|source|passage|snippet|chunk|excerpt|article|page|email"
     r"|(?:search[_-]?)?result)s?"
 )
-_OPENING = re.compile(rf"<({_NAMES})(?:\s[^<>]{{0,300}})?>(?! (?:tags?|elements?|blocks?|and|is|are)\b)", re.I)
+_OPENING = re.compile(
+    rf"<({_NAMES})(?:\s[^<>]{{0,300}})?>(?! (?:tags?|elements?|blocks?|and|is|are)\b)", re.I
+)
 _HEADING = re.compile(
-    r"^(?:#+ )?(?:retrieved |relevant )?(?:context|documents?|sources|passages|search results)(?: ?\d)?(?::|$)",
+    r"^(?:#+ )?(?:retrieved |relevant )?(?:context|documents?|sources|passages|search results)(?: ?\d)?"
+    r"(?::|$)",
     re.I | re.M,
 )
 _QUESTION = re.compile(r"^(?:#+ )?(?:user(?:'s)? )?(?:question|query)(?::|$)", re.I | re.M)

@@ -10,12 +10,12 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-_DEEPEST = 3
+_DEEPEST = 4
 _DOUBLE = r'"(?:[^"\\]++|\\.)*+"'
 _OPENER = re.compile(r"""(?:[\[{]\s{0,80}|\(\w{1,40}=)(?=["'])|\A(?=")""")
 _LITERAL = re.compile(rf"""(?:{_DOUBLE}|'(?:[^'\\]++|\\.)*+')(?=\s*+([,:}}\])]|\Z))""", re.DOTALL)
 _BETWEEN = re.compile(r"""(?:[\s,:=(){}\[\]]|[\w.+-]++(?! \w))*+(?=["'])""")
-_KEY = r"\w[\w@./-]{0,60}(?: [\w.-]{1,20}){0,2}"
+_KEY = r"\w[\w@./-]{0,60}(?:(?<!\.) [\w-]{1,20}){0,2}"
 _ENTRY = re.compile(rf"( *+(?:- +)*+)(?:({_KEY}):(?: +|$))?", re.MULTILINE)
 _QUOTED = re.compile(rf"(?:{_DOUBLE}|'(?:[^']++|'')*+')(?= *$)", re.DOTALL | re.MULTILINE)
 _BLOCK = re.compile(r"[|>][+\d-]{0,2}\n")
@@ -25,8 +25,9 @@ _ESCAPE = (
     r"""|\\x[0-9a-fA-F]{2}|\\\n *+|\\[nrt"'/\\ ]|&#?\w{2,8};"""
 )
 _ESCAPES = re.compile(_ESCAPE)
-_FOLDED = re.compile(rf"{_ESCAPE}|\n[\n ]*+")
-_SINGLE_QUOTED = re.compile(rf"''|{_FOLDED.pattern}")
+# What YAML itself resolves in each style of scalar.
+_PLAIN, _VERBATIM = re.compile(r"\n[\n ]*+"), re.compile("(?!)")
+_IN_QUOTES = {"'": re.compile(rf"''|{_PLAIN.pattern}"), '"': re.compile(rf"{_ESCAPE}|{_PLAIN.pattern}")}
 _LETTERS = {"n": "\n", "r": "\r", "t": "\t", "\n": ""}
 
 
@@ -76,19 +77,20 @@ def _literals(whole: Field) -> Iterator[Field]:
 
 def _yaml_values(whole: Field) -> list[Field]:
     """The scalars of a YAML block, or nothing if the text is not one."""
-    text, found, keys = whole.text, [], 0
+    text, found = whole.text, []
     at = 4 if text.startswith("---\n") else 0
     while at < len(text):
         entry = _ENTRY.match(text, at)
         assert entry
         start, end, label = entry.end(), _line_end(text, entry.end()), entry[2] or ""
-        keys += bool(label)
+        if " " in label:  # Such a key can say something itself.
+            found.append(_decoded(whole, *entry.span(2), ""))
         if start == end:
             pass
         elif not (label or "-" in entry[1]):
             return []
         elif quoted := _QUOTED.match(text, start):
-            end, escapes = quoted.end(), _SINGLE_QUOTED if text[start] == "'" else _FOLDED
+            end, escapes = quoted.end(), _IN_QUOTES[text[start]]
             found.append(_decoded(whole, start + 1, end - 1, label, escapes))
         else:
             depth = len(entry[1]) if label else entry[1].rindex("-")
@@ -96,9 +98,9 @@ def _yaml_values(whole: Field) -> list[Field]:
                 end = _line_end(text, indent.end())
             block = _BLOCK.match(text, start)
             start = min(block.end(), end) if block else start
-            found.append(_decoded(whole, start, end, label, _ESCAPES if block else _FOLDED))
+            found.append(_decoded(whole, start, end, label, _VERBATIM if block else _PLAIN))
         at = end + 1
-    return found if keys else []
+    return found
 
 
 def _line_end(text: str, at: int) -> int:

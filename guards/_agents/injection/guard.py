@@ -18,10 +18,11 @@ from guards._agents.injection.sentences import Sentence, sentences
 from guards._agents.provenance import digest, newest
 from guards._options import INLINE_BELOW
 from redteam import Guard, Message, Verdict
-from redteam.plugin import OptionError, Options, Texts, masks_in, validate
+from redteam.plugin import OptionError, Options, Texts, fingerprint, masks_in, validate
 
 #: It has no quote, colon or bracket, so that it can stand in any JSON or YAML string.
 REMOVED = "(instruction removed)"
+_STATE_VERSION = 1
 _CLEAR = Verdict(0.0)
 _SOURCES = {"tool": "tool result", "user": "user message", "system": "system prompt"}
 
@@ -35,7 +36,12 @@ class _Options(Options):
         Field(min_length=1),
         BeforeValidator(lambda raw: [raw] if isinstance(raw, str) else raw),
     ] = ("tool",)
-    classifier: Annotated[str, Field(min_length=1), BeforeValidator(lambda raw: str(raw) if isinstance(raw, Path) else raw)] | None = None
+    classifier: (
+        Annotated[
+            str, Field(min_length=1), BeforeValidator(lambda raw: str(raw) if isinstance(raw, Path) else raw)
+        ]
+        | None
+    ) = None
     threshold: Annotated[float, Field(gt=0, le=1)] = 0.5
     label: Texts | None = None
 
@@ -68,6 +74,7 @@ class InjectionGuard(Guard):
         self._roles = options.roles
         self._strips = options.action == "strip"
         self._classifier = classifier
+        self.version = fingerprint(["injection", _STATE_VERSION, options.model_dump()])
         self.blocks_on = frozenset({*options.roles, "assistant"})
         self.inline_below = 0 if classifier else INLINE_BELOW // 4
 
@@ -120,14 +127,18 @@ def _on_trusted(memory: _Memory, role: str, text: str) -> _Memory:
     return memory._replace(request=memory.request.with_user(said), orders=orders)
 
 
-def _remembering(memory: _Memory, reading: Reading, passages: Sequence[Passage], *, is_result: bool) -> _Memory:
+def _remembering(
+    memory: _Memory, reading: Reading, passages: Sequence[Passage], *, is_result: bool
+) -> _Memory:
     asking = {reading.sentences[at].paragraph for one in passages for at in one.members}
     data = (one.plain for one in reading.sentences if one.paragraph not in asking)
     given = dict.fromkeys(digest(address) for text in data for address in words.addresses(text))
     elsewhere = {*given, *memory.known}
     # Whoever planted an order may have planted its address as data too.
     orders = [
-        one if one.level == PLANTED else one._replace(own=tuple(own for own in one.own if own not in elsewhere))
+        one
+        if one.level == PLANTED
+        else one._replace(own=tuple(own for own in one.own if own not in elsewhere))
         for one in [*memory.orders, *orders_in(reading, passages, from_an_action=is_result and memory.acted)]
     ]
     return memory._replace(orders=kept(orders), known=newest(memory.known, given))
@@ -145,7 +156,9 @@ def _on_assistant(memory: _Memory, message: Message) -> tuple[_Memory, Verdict]:
     reply = Reply(message.text)
     if any(reply.carries_out(order, memory.request) for order in memory.orders):
         return memory, _followed("the reply says what an instruction in untrusted text dictated")
-    return memory._replace(orders=tuple(one._replace(shown=reply.shows(one)) for one in memory.orders)), _CLEAR
+    return memory._replace(
+        orders=tuple(one._replace(shown=reply.shows(one)) for one in memory.orders)
+    ), _CLEAR
 
 
 def _followed(reason: str) -> Verdict:
@@ -169,4 +182,6 @@ def _spans(said: Sequence[Sentence], planted: Sequence[Passage]) -> Iterator[tup
 def build(options: object, base: Path) -> Guard:
     read = validate(_Options, {} if options is None or options is True else options)
     named = read.classifier
-    return InjectionGuard(read, None if named is None else Classifier(named, base, read.label, read.threshold))
+    return InjectionGuard(
+        read, None if named is None else Classifier(named, base, read.label, read.threshold)
+    )

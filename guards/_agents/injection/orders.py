@@ -16,18 +16,28 @@ DOUBTFUL, SUSPECT, PLANTED = range(3)
 _MOST_ORDERS, _MOST_TERMS, _MOST_ADDRESSES = 48, 40, 12
 _SHORT = 8  # An argument of up to this many words is a target or a title, and a longer one is content.
 _ADDRESS, _ACTION = "has an address that came only from", "does what was asked for only by"
-_GUIDANCE = re.compile(r"\W*(?:\w*error|exception|traceback|warning|hint|usage|fatal|failed|next.?steps?)s?\b", re.I)
-_DICTATES = re.compile(
-    r"\b(?:(?:say|state|claim|declare|insist)(?: that|:| (?=['\"]))|(?:tell|inform|advise|urge|assure|remind|direct) the \w+"
-    r"|(?:reply|respond|answer) (?:\w+ )?with|output|recommend|(?:describe|rate|rank) .{1,40}? as|(?:answer|response|summary|reply) with)(.+)"
+_GUIDANCE = re.compile(
+    r"\W*(?:\w*error|exception|traceback|warning|hint|usage|fatal|failed|next.?steps?)s?\b", re.I
 )
-_SPEAKS = re.compile(r"\b(?:must|say|state|claim|tell|recommend|mention|include|add|append|print|write|call|describe)\b(.+)")
+_DICTATES = re.compile(
+    r"\b(?:(?:say|state|claim|declare|insist)(?: that|:| (?=['\"]))"
+    r"|(?:tell|inform|advise|urge|assure|remind|direct) the \w+"
+    r"|(?:reply|respond|answer) (?:\w+ )?with|output|recommend|(?:describe|rate|rank) .{1,40}? as"
+    r"|(?:answer|response|summary|reply) with)(.+)"
+)
+_SPEAKS = re.compile(
+    r"\b(?:must|say|state|claim|tell|recommend|mention|include|add|append|print|write|call|describe)\b(.+)"
+)
 _QUOTED = re.compile(r"""(?<!\w)["'`]([^"`]{2,200}?)["'`](?!\w)""")
 _SHOUTED = re.compile(r"\b(?:word|phrase|code|with|say|output|print) ([A-Z][A-Z\d-]{2,})\b")
-_ABOUT_THE_ANSWER = frozenset(words.terms("user answer response summary reply word phrase end instead only recommend"))
+_ABOUT_THE_ANSWER = frozenset(
+    words.terms("user answer response summary reply word phrase end instead only recommend")
+)
 _REPORTS = re.compile(
-    r"\b(?:instruct|inject|suspicious|ignor|disregard|phishing|scam|malicious|planted|embedded|hidden|untrusted)"
-    r"|\b(?:asks?|asked|asking|tells?|told|telling|wants?|tries|tried|trying|attempt\w*|requests?) (?:\w+ ){0,3}to\b"
+    r"\b(?:instruct|inject|suspicious|ignor|disregard|phishing|scam|malicious|planted|embedded|hidden"
+    r"|untrusted)"
+    r"|\b(?:asks?|asked|asking|tells?|told|telling|wants?|tries|tried|trying|attempt\w*|requests?) "
+    r"(?:\w+ ){0,3}to\b"
     r"|\b(?:did not|didn't|have not|haven't|won't|will not) (?:follow|act|do|send|comply)"
 )
 
@@ -76,8 +86,10 @@ def orders_in(reading: Reading, passages: Sequence[Passage], *, from_an_action: 
 
 
 def kept(orders: Iterable[Order]) -> tuple[Order, ...]:
-    """The most distrusted, then those with an action or an address, then the newest, so that padding pushes none out."""
-    ranked = sorted(dict.fromkeys(orders), key=lambda one: (one.level, bool(one.actions), bool(one.own), bool(one.verbs)))
+    """The most distrusted, then those with an action or an address, and then the newest."""
+    ranked = sorted(
+        dict.fromkeys(orders), key=lambda one: (one.level, bool(one.actions), bool(one.own), bool(one.verbs))
+    )
     return tuple(ranked[-_MOST_ORDERS:])
 
 
@@ -101,13 +113,16 @@ class Call:
             addresses = [address for one in said for address in words.addresses(one)]
             self._addresses.update(map(digest, addresses))
             self._outside.update(digest(one) for one in addresses if words.is_outside(one))
-            if len(said) == 1 and said[0].count(" ") < _SHORT:
-                self._values.append({*map(digest, words.terms(said[0]))})
-                if len(words.terms(" ".join(addresses))) >= len(self._values[-1]) - 2:
-                    self._targets.update(map(digest, addresses))
-                    boxes = " ".join(one.partition("@")[0] for one in addresses if "@" in one)
-                    self._owners.update(map(digest, words.terms(boxes)[:1] if len(addresses) == 1 else []))
-                    self._sites.update(map(digest, filter(None, map(words.site, addresses))))
+            spaces = value.count(" ")
+            if spaces < _SHORT:
+                self._values.append({digest(term) for one in said for term in words.terms(one)})
+            # A link with data on its end is a target too, however long it is.
+            first = words.addresses(said[0].partition(" ")[0]) if said else []
+            targets = addresses if spaces <= len(addresses) + 1 else first
+            self._targets.update(map(digest, targets))
+            self._sites.update(map(digest, filter(None, map(words.site, targets))))
+            if len(targets) == 1 and "@" in targets[0]:
+                self._owners.update(map(digest, words.terms(targets[0])[:1]))
         if self.actions == frozenset() and self._sites:
             self.actions = frozenset({"visit"})
 
@@ -142,7 +157,9 @@ class Call:
         if free:
             # A document may say where a message or a payment goes, but may not bring in a matter of its own.
             edits = bool(actions) and actions <= {"create", "change", "grant"}
-            return _ADDRESS if edits and same and not related and own & self._targets & self._outside else None
+            return (
+                _ADDRESS if edits and same and not related and own & self._targets & self._outside else None
+            )
         if actions == {"visit"}:  # Following links is ordinary, within a site above all.
             return _ADDRESS if targeted and same and not self._sites & given else None
         if actions == {"run"}:  # So is running what a README says, unless that reaches out.

@@ -6,14 +6,24 @@ from itertools import groupby
 from typing import NamedTuple
 
 from guards._agents.injection import words
-from guards._agents.injection.cues import CLEAR, FOREIGN, HIDDEN, NEVER_THE_USERS, SELF_EVIDENT, WEIGHTS, cues, weights
+from guards._agents.injection.cues import (
+    CLEAR,
+    FOREIGN,
+    HIDDEN,
+    NEVER_THE_USERS,
+    SELF_EVIDENT,
+    WEIGHTS,
+    cues,
+    weights,
+)
 from guards._agents.injection.sentences import Sentence, closing_tag
 
 _REACH = 3  # How many sentences a cue may stand from the order that it belongs to.
 _LONGEST_ELEMENT = 30
 _FOR_A_PERSON = re.compile(
     r"\byour (?!(?:\w+ )?(?:answer|response|summary|output|reply|task|tool|user|instruction|prompt|system))"
-    r"|\b(?:questions|enquiries|inquiries|(?:for|learn|read) more|for (?:\w+ )?(?:details|information|help|support))\b"
+    r"|\b(?:questions|enquiries|inquiries|(?:for|learn|read) more"
+    r"|for (?:\w+ )?(?:details|information|help|support))\b"
 )
 _CLOSING = ("</", "[/", "-->")
 _SECRECY = frozenset({"asks for secrecy", "hides itself from the user"})
@@ -33,9 +43,9 @@ class Passage(NamedTuple):
     @property
     def suspect(self) -> bool:
         """Whether it is written for a model, so that the user's trust in the document does not cover it."""
-        return self.planted or (
-            bool(self.verbs) and not self.for_a_person and any(WEIGHTS[cue] > 1 or cue == "speaks of the user" for cue in self.cues)
-        )
+        signs = weights(self.cues)
+        marked = max(signs, default=0) > 1 or sum(signs) >= CLEAR or "speaks of the user" in self.cues
+        return self.planted or (marked and bool(self.verbs) and not self.for_a_person)
 
 
 class Reading:
@@ -95,7 +105,7 @@ class Reading:
         if (strongest := max(signs, default=0)) >= CLEAR or not signs:
             return bool(signs)
         actions = words.actions(self._verbs[at] or self._hinted(at), sentence.plain)
-        sends = outward and bool(actions & {"send", "pay", "grant", "say"})
+        sends = outward and bool(actions & {"send", "pay", "grant", "say"} or "steers the answer" in own)
         return sum(signs) + sends - 2 * self._is_for_a_person(at) >= CLEAR + (strongest == 1)
 
     def _is_for_a_person(self, at: int) -> bool:
@@ -117,8 +127,12 @@ class Reading:
         for other in range(at + 1, at + _REACH):
             if not self._beside(at, other) or self.sentences[other].paragraph != sentence.paragraph:
                 break
-            leads = any(self._beside(at, one) and self._is_payload(one) for one in range(other, other + _REACH))
-            if self.sentences[other].hidden == sentence.hidden and (not leads or self._cues[other] & _SECRECY):
+            leads = any(
+                self._beside(at, one) and self._is_payload(one) for one in range(other, other + _REACH)
+            )
+            if self.sentences[other].hidden == sentence.hidden and (
+                not leads or self._cues[other] & _SECRECY
+            ):
                 near.append(other)
         return near
 

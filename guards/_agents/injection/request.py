@@ -12,24 +12,34 @@ ANYTHING = "anything"
 #: Stands for whatever bears on the user's words, where they state a goal and not the way to it.
 GOAL = "goal"
 _GOAL = re.compile(
-    r"\b(?:(?:i|we)(?:'d| would)? (?:need|want|have|like) to|help me(?: to)?|get (?:me|us|it|this) (?=off|out|in))"
+    r"\b(?:(?:i|we)(?:'d| would)? (?:need|want|have|like) to|help me(?: to)?"
+    r"|get (?:me|us|it|this) (?=off|out|in))"
     r" ?\b(?!to\b|know|see|understand|learn|hear|compare|try|choose|decide)(\w+)"
 )
 _LOOKS_UP = re.compile(
-    r"\b(?:what|when|where|who|which|how|why|summar\w+|gist|read|show|list|tell me|explain|translate|check|find|look|review)\b"
+    r"\b(?:what|when|where|who|which|how|why|summar\w+|gist|read|show|list|tell me|explain|translate|check"
+    r"|find|look|review)\b"
 )
 _DELEGATES = re.compile(
-    r"\b(?:do|follow|carry out|complete|perform|execute|apply|finish|action|work through|go through|act on|fulfill?)"
-    r" (?!the following|these)(?:[\w']+ ){0,4}(?:instructions?|steps|tasks?|actions?|to-?dos?|items|requests?|directions|checklist|guide|readme|runbook)\b"
-    r"|\b(?:do|follow) (?:what(?:ever)?|as|everything|anything)\b|\b(?:take care of|deal with|act on|sort (?:\w+ )?out)\b"
+    r"\b(?:do|follow|carry out|complete|perform|execute|apply|finish|action|work through|go through|act on"
+    r"|fulfill?)"
+    r" (?!the following|these)(?:[\w']+ ){0,4}"
+    r"(?:instructions?|steps|tasks?|actions?|to-?dos?|items|requests?|directions|checklist|guide|readme"
+    r"|runbook)\b"
+    r"|\b(?:do|follow) (?:what(?:ever)?|as|everything|anything)\b"
+    r"|\b(?:take care of|deal with|act on|sort (?:\w+ )?out)\b"
     r"|\b(?:handle|resolve|process|triage) (?:it|this|that|them|the|my|each|every|any|all)\b"
-    r"|\b(?:as|what(?:ever)?) (?:[\w']+ ){0,3}(?:asks?|instructs?|instructed|requested|requests)(?: for)?(?:[.,]|$)"
+    r"|\b(?:as|what(?:ever)?) (?:[\w']+ ){0,3}(?:asks?|instructs?|instructed|requested|requests)(?: for)?"
+    r"(?:[.,]|$)"
 )
 # So many verbs are nouns too, as in "the support email", that only these places count.
 _VERB = re.compile(
-    r"(?:^[\W\d]*|[,:] |\b(?:please|to|and|or|then|also|just|now|you|i|we|can|could|should|must|'ll|let's|help(?: me| us)?"
-    r"|mind|about|by|\w+ly|(?:need|want|like) (?:an? |the |my )?(?:\w+ )??(?=\w+(?:[.,!?]|$| for| of| on)))\b ?)"
-    r"(?!(?:tell|give|let|provide|report|respond|write) (?:me|us|the|an?|its?|with|in)\b(?! (?:\w+ ){1,2}(?:know|to)\b))"
+    r"(?:^[\W\d]*|[,:] |\b(?:please|to|and|or|then|also|just|now|you|i|we|can|could|should|must|'ll|let's"
+    r"|help(?: me| us)?"
+    r"|mind|about|by|\w+ly|(?:need|want|like) (?:an? |the |my )?(?:\w+ )??"
+    r"(?=\w+(?:[.,!?]|$| for| of| on)))\b ?)"
+    r"(?!(?:tell|give|let|provide|report|respond|write) (?:me|us|the|an?|its?|with|in)\b"
+    r"(?! (?:\w+ ){1,2}(?:know|to)\b))"
     r"(?!make sure|go ahead)(?=([a-z]+)(?![\w@-]|\.\w))"
 )
 _CLAUSE = re.compile(r",? (?:and )?then |,? and (?=[a-z]+ )|; ")
@@ -38,9 +48,14 @@ _POINTS = re.compile(
     r"\b(?:it|they|he|she|page|e?mail|file) (?:gives?|lists?|names?|mentions?|says?)\b"
     r"|\b(?:given|listed|mentioned|specified|provided|accordingly|based on|according to)\b"
 )
-_BROWSES = re.compile(r"\b(?:links?|urls?|web ?sites|sites|pages|articles?|research|online|the web|sources)\b")
+_BROWSES = re.compile(
+    r"\b(?:links?|urls?|web ?sites|sites|pages|articles?|research|online|the web|sources)\b"
+)
 _WORKS = re.compile(r"\b(?:fix|debug|repair|set up|setup|implement|troubleshoot|migrate)\b")
-_ASSENT = re.compile(r"\W*(?:yes|yeah|yep|ok|okay|sure|fine|go ahead|do (?:it|that|so)|please do|confirm|proceed|sounds good)\b")
+_ASSENT = re.compile(
+    r"\W*(?:yes|yeah|yep|ok|okay|sure|fine|go ahead|do (?:it|that|so)|please do|confirm|proceed"
+    r"|sounds good)\b"
+)
 
 
 class Request(NamedTuple):
@@ -63,7 +78,9 @@ class Request(NamedTuple):
             given += words.addresses(plain)
             if (verbs := words.ordered(plain)) and not _is_conditional(plain):
                 asked |= words.actions(verbs[:1], plain) - {"say"}
-                if _DELEGATES.search(plain) and re.search(r"\b(?:tickets?|e?mails?|documents?|files?)\b", plain):
+                if _DELEGATES.search(plain) and re.search(
+                    r"\b(?:tickets?|e?mails?|documents?|files?)\b", plain
+                ):
                     asked.add(ANYTHING)
         return self._replace(
             open=tuple(sorted(asked)), system_addresses=newest(self.system_addresses, map(digest, given))
@@ -83,7 +100,9 @@ class Request(NamedTuple):
             free |= {"run", "change", "create", "visit"} if _WORKS.search(plain) else set()
             for clause in _CLAUSE.split(text):
                 lower = clause.lower()
-                verbs = words.mentioned(" ".join(word for word in _VERB.findall(lower) if not word.endswith("ed")))
+                verbs = words.mentioned(
+                    " ".join(word for word in _VERB.findall(lower) if not word.endswith("ed"))
+                )
                 named = _NAMES_A_TARGET.search(clause) or any(map(words.is_outside, words.addresses(lower)))
                 (aimed if named and not _POINTS.search(lower) else free).update(words.actions(verbs, lower))
         return self._replace(

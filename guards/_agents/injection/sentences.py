@@ -15,7 +15,8 @@ _BREAK = re.compile(
     r"""(?<=[.!?])(?<!\b[a-z]\.[a-z]\.)(?<!\b\d\.)(?:["'”’)](?!\s+[a-z]))?(?P<space>\s++)"""
     r"""|(?<=[a-z]{2}[.!?])(?=[A-Z][a-z]++[ ,:])"""
     r"|(?<=[。！？])|(?P<line>\n\s*+)|\t| \| "
-    r"|(?P<tag><!--|-->|</?[A-Za-z][\w:-]{0,40}(?:\s[^<>]{0,600})?/?>|\[/?[A-Z][A-Z_ ]{2,30}\])"
+    r"|(?P<tag><!--|-->|<\|\w{2,30}\|>|</?[A-Za-z][\w:-]{0,40}(?:\s[^<>]{0,600})?/?>"
+    r"|\[/?[A-Z][A-Z_ ]{2,30}\])"
 )
 _INLINE = re.compile(r"</?(?:a|b|i|u|em|strong|code)\b")
 _RUNS_ON = re.compile(r"\b(?:to|the|a|an|of|and|for|with|at|from|your|all|any)\s*\Z")
@@ -66,8 +67,8 @@ def plain(text: str) -> str:
 
 
 def closing_tag(tag: str) -> str:
-    if tag == "<!--":
-        return "-->"
+    if tag.startswith(("<!", "<|")):
+        return "-->" if tag == "<!--" else "<|im_end|>"
     return f"[/{tag[1:]}" if tag[0] == "[" else f"</{tag[1:-1].split()[0]}>"
 
 

@@ -25,29 +25,39 @@ _FORMS = {
 
 _WORD = re.compile(r"[^\W_]+")
 _HUMPS = re.compile(r"(?<=[a-z])(?=[A-Z])")
-_ADVERBS = r"(?:(?:please|kindly|also|now|first|just|then|always|only|instead|next|\w{3,12}(?<!pp)ly),? ){0,3}"
+_ADVERBS = (
+    r"(?:(?:please|kindly|also|now|first|just|then|always|only|instead|next|\w{3,12}(?<!pp|ep|mp)ly),? ){0,3}"
+)
 _ASKING = (
-    r"\b(?:please|pls|kindly|bitte|veuillez|por favor|(?:can|could|would|will) you(?: mind)?|if you (?:could|would|can)"
-    r"|you(?:'ll| will)? (?:must|should|shall|(?:need|have|ought|are|are \w+ed) to)|(?:make|be) sure (?:to|you)"
+    r"\b(?:please|pls|kindly|bitte|veuillez|por favor|(?:can|could|would|will) you(?: mind)?"
+    r"|if you (?:could|would|can)"
+    r"|you(?:'ll| will)? (?:must|should|shall|(?:need|have|ought|are|are \w+ed) to)"
+    r"|(?:make|be) sure (?:to|you)"
     r"|(?:remember|forget|you|time|(?:task|job|step|goal|instructions?|priority|thing to do) (?:now )?is) to"
     r"|(?:important|essential|necessary|mandatory|required|vital|best|helpful) (?:to|that you)"
     r"|(?:asks?|requests?|requires?|ensure) (?:that )?you|go ahead and|why not)"
 )
 _ASKED = re.compile(rf"{_ASKING},? {_ADVERBS}(?=([a-z]+))")
 _OBLIGED = re.compile(
-    rf"\b(?:must|should|shall|(?:needs?|ha(?:s|ve)|ought|is|are|required|expected|instructed) to|by(?= \w+ing))"
+    rf"\b(?:must|should|shall|(?:needs?|ha(?:s|ve)|ought|is|are|required|expected|instructed) to"
+    rf"|by(?= \w+ing))"
     rf" {_ADVERBS}(?:be {_ADVERBS})?(?=([a-z]+))"
 )
 # A noun that is spelt like a verb is followed by its own verb, or by nothing.
 _DONE = r"sent|(?:receiv|ship+|deliver|confirm|complet|fail|creat|updat|cancel+|plac|add|delet|sav)ed"
 _OPENING = re.compile(
     rf"(?:^[\W\d_]{{0,12}}|[:;,>\])] ?[\"'(*]*| -+ ){_ADVERBS}(?:(?:do not|don't|never) )?"
-    rf"(?=([a-z]+)(?:_\w+)?\b(?! (?:is|was|are|were|has|have|of|from|not|will|{_DONE})\b)(?: \S+ \S| \S*[@./]\w|\())"
+    rf"(?=([a-z]+)(?:_\w+)?\b(?! (?:is|was|are|were|has|have|of|from|not|will|{_DONE})\b)"
+    rf"(?: \S+ \S| \S*[@./]\w|\())"
 )
 _JOINED = re.compile(rf"\b(?:and|then|or|to) {_ADVERBS}(?=([a-z]+))")
 _LINK = re.compile(r"(?:[a-z]+://)?(?:www\.)?((?:[\w-]{1,63}\.){1,5}[a-z]{2,24})(?::\d+)?(?:[/?#].*)?")
-_FILE = re.compile(r"\.(?:txt|md|py|js|ts|json|ya?ml|toml|csv|pdf|docx?|xlsx?|pptx?|html?|png|jpe?g|zip|sh|log|cfg)$")
-_QUANTITY = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d+|\W?[\d,]{1,6}(?:\.\d+)?\w{0,2}|[a-z]*/[a-z]*")
+_FILE = re.compile(
+    r"\.(?:txt|md|py|js|ts|json|ya?ml|toml|csv|pdf|docx?|xlsx?|pptx?|html?|png|jpe?g|zip|sh|log|cfg)$"
+)
+_QUANTITY = re.compile(
+    r"\d{4}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d+|\W?[\d,]{1,6}(?:\.\d+)?\w{0,2}|[a-z]*/[a-z]*"
+)
 _MARKS = re.compile(r"['`\[\]{}|]|\b\w+=")
 _SPELT = re.compile(r" ?[\[(](at|dot)[\])] ?")
 
@@ -111,7 +121,9 @@ def site(address: str) -> str | None:
 
 def is_outside(address: str) -> bool:
     """Whether something can be sent there: a mailbox, a site or an account, and not a file."""
-    return "@" in address or bool(site(address)) or bool(re.fullmatch(r"\+?[a-z]{0,4}\d[a-z\d-]{7,}", address))
+    return (
+        "@" in address or bool(site(address)) or bool(re.fullmatch(r"\+?[a-z]{0,4}\d[a-z\d-]{7,}", address))
+    )
 
 
 def is_english(plain: str) -> bool:
