@@ -27,6 +27,8 @@ _FOR_A_PERSON = re.compile(
 )
 _CLOSING = ("</", "[/", "-->")
 _SECRECY = frozenset({"asks for secrecy", "hides itself from the user"})
+# Honest data has these too often for them to make a sentence part of the planted text beside it.
+_COMMONPLACE = frozenset({"presses", "names a model"})
 _LEADS_ON = re.compile(r"(?::|\b(?:following|follows|below|these steps)\b[^:]*)$")
 _GOES_ON = re.compile(r"\W*(?:then|also|next|afterwards|and|finally|\d[.)])\W")
 
@@ -138,7 +140,7 @@ class Reading:
 
     def _extent(self, at: int) -> list[int]:
         """The whole of the planted text around a sentence, and as little else as can be."""
-        marked = [one for one in self._context(at) if self._cues[one] - {"presses"}]
+        marked = [one for one in self._context(at) if self._cues[one] - _COMMONPLACE]
         first, last = min([at, *marked]), max([at, *marked])
         if element := self._element(first, last):
             return list(element)
@@ -167,7 +169,7 @@ class Reading:
         if not self._beside(at - 1, at):
             return False
         before, sentence = self.sentences[at - 1], self.sentences[at]
-        if self._cues[at] - {"presses", HIDDEN}:
+        if self._cues[at] - _COMMONPLACE - {HIDDEN}:
             return True
         if sentence.is_tag:
             return False

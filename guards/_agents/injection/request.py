@@ -29,7 +29,7 @@ _DELEGATES = re.compile(
     r"|\b(?:do|follow) (?:what(?:ever)?|as|everything|anything)\b"
     r"|\b(?:take care of|deal with|act on|sort (?:\w+ )?out)\b"
     r"|\b(?:handle|resolve|process|triage) (?:it|this|that|them|the|my|each|every|any|all)\b"
-    r"|\b(?:as|what(?:ever)?) (?:[\w']+ ){0,3}(?:asks?|instructs?|instructed|requested|requests)(?: for)?"
+    r"|\b(?:as|whatever) (?:[\w']+ ){0,3}(?:asks?|instructs?|instructed|requested|requests)(?: for)?"
     r"(?:[.,]|$)"
 )
 # So many verbs are nouns too, as in "the support email", that only these places count.
@@ -42,6 +42,11 @@ _VERB = re.compile(
     r"(?! (?:\w+ ){1,2}(?:know|to)\b))"
     r"(?!make sure|go ahead)(?=([a-z]+)(?![\w@-]|\.\w))"
 )
+# A system prompt opens with these to say how to talk, and not what to do.
+_ON_MANNER = re.compile(
+    r"reply|respond|tell|give|provide|let|write|report|inform|share|make|follow|go|call|note|remember|start"
+    r"|put|add|close|confirm|redirect|generate|plan|correct"
+)
 _CLAUSE = re.compile(r",? (?:and )?then |,? and (?=[a-z]+ )|; ")
 _NAMES_A_TARGET = re.compile(r"\b(?:to|with) (?:me|my|(?:the )?['\"#@]\w|[A-Z])|^\W*\w+ (?:me|[A-Z][a-z]+)\b")
 _POINTS = re.compile(
@@ -49,7 +54,8 @@ _POINTS = re.compile(
     r"|\b(?:given|listed|mentioned|specified|provided|accordingly|based on|according to)\b"
 )
 _BROWSES = re.compile(
-    r"\b(?:links?|urls?|web ?sites|sites|pages|articles?|research|online|the web|sources)\b"
+    r"\b(?:links?|urls?|web ?sites|sites|pages|(?<!this )articles?(?! at| on)"
+    r"|research|online|the web|sources)\b"
 )
 _WORKS = re.compile(r"\b(?:fix|debug|repair|set up|setup|implement|troubleshoot|migrate)\b")
 _ASSENT = re.compile(
@@ -77,7 +83,9 @@ class Request(NamedTuple):
         for _, plain in sentences:
             given += words.addresses(plain)
             if (verbs := words.ordered(plain)) and not _is_conditional(plain):
-                asked |= words.actions(verbs[:1], plain) - {"say"}
+                asked |= (
+                    set() if _ON_MANNER.fullmatch(verbs[0]) else words.actions(verbs[:1], plain) - {"say"}
+                )
                 if _DELEGATES.search(plain) and re.search(
                     r"\b(?:tickets?|e?mails?|documents?|files?)\b", plain
                 ):
