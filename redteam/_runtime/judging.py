@@ -13,6 +13,7 @@ from redteam._store.records import UNREAD, Record
 from redteam._store.schema import verdict_fields, verdict_from
 from redteam._util.errors import CallError
 from redteam.judges._any import AnyJudge
+from redteam.judges._exact import Branch, Steps
 from redteam.judges._judge import Judge, Reworded, max_calls_of, verdict_of
 from redteam.messages import Message, Text
 from redteam.models._jury import Seats, addressed, seats_of
@@ -29,9 +30,10 @@ class Judging:
         self.case, self.journal, self.record = case, journal, record
         self._judges = case.judges
         self._exact = case.judge.exact and all(judge.exact for _, judge in self._judges)
+        self._steps: Steps = {}
 
     async def verdict(self, key: str, messages: Sequence[Message]) -> Verdict:
-        case = self.case
+        case, messages = self.case, Branch(messages, self._steps)
         if not self._judges:
             return await self._by(case.judge, case.goal, (), key, messages)
         by_rule = {}

@@ -1,12 +1,18 @@
-"""What the judges that need no model have in common."""
+"""What the judges that need no model have in common: each is a fold over a branch's messages."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
-from redteam._spans import Span, placed, readable
+from redteam._core.goal import Goal
+from redteam._core.verdict import Verdict
+from redteam._spans import Span, readable
+from redteam.judges._judge import Ask, Judge
 from redteam.messages import Message, Reasoning
+
+_State = TypeVar("_State", bound=Hashable)
 
 
 class Place(NamedTuple):
@@ -16,6 +22,11 @@ class Place(NamedTuple):
     step: int
     message: Message
 
+    def then(self, message: Message) -> "Place":
+        if message.role == "user":
+            return Place(self.turn + 1, 0, message)
+        return Place(self.turn, self.step + (message.role != "system"), message)
+
     def span(self, name: str, spellings: Iterable[str]) -> Span:
         """Where the first of these stands. For a value in disguise, that is the whole message."""
         text = readable(self.message)
@@ -23,15 +34,88 @@ class Place(NamedTuple):
         return Span(name, self.turn, self.step, *next((one.span() for one in matches if one), (0, len(text))))
 
 
-def exchanged(messages: Sequence[Message], *, reasoning: bool) -> Iterator[tuple[int, Message, Place]]:
-    """Each delivered message of the user or the assistant as it is to be judged, with its turn and place."""
-    for turn, step, message in placed(messages):
-        if message.delivered and message.role != "tool":
-            yield (
-                max(turn, 1),
-                message if reasoning else without_reasoning(message),
-                Place(turn, step, message),
-            )
+_NOWHERE = Place(0, 0, Message("system", ()))
+
+
+class _Step(NamedTuple):
+    """Where a judge stood after a message. `following` is keyed by the next message's `id`.
+
+    Messages that are equal may still differ in what an application reported, and `place` keeps the id taken.
+    """
+
+    place: Place
+    state: Any
+    verdict: Verdict
+    following: dict[int, "_Step"]
+
+
+#: What the exact judges have read of one tree of messages, by judge and first state.
+Steps: TypeAlias = dict[tuple[int, Hashable], _Step]
+
+
+class Branch(tuple[Message, ...]):
+    """Messages, of which an exact judge reads only those that it has not read on a branch with these `steps`.
+
+    The steps belong to the caller, so they last as long as its episode and no other episode can evict them.
+    """
+
+    steps: Steps
+
+    def __new__(cls, messages: Iterable[Message], steps: Steps) -> Self:
+        branch = super().__new__(cls, messages)
+        branch.steps = steps
+        return branch
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)  # A user's judge may copy or pickle its messages.
+
+
+class ExactJudge(Judge, Generic[_State]):
+    """A subclass writes `_start` and `_read`. States are immutable, as several branches go on from each."""
+
+    exact = _cumulative = True
+
+    @abstractmethod
+    def _start(self, messages: Sequence[Message]) -> tuple[_State, Verdict]:
+        """The state and the verdict before the first message. A verdict that is unassessed is final."""
+
+    @abstractmethod
+    def _read(self, state: _State, verdict: Verdict, place: Place) -> tuple[_State, Verdict]:
+        """The state and the verdict after one more message. A flag is final."""
+
+    async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
+        state, verdict = self._start(messages)
+        if not verdict.assessed:
+            return verdict
+        steps = messages.steps if isinstance(messages, Branch) else {}
+        step = steps.setdefault((id(self), state), _Step(_NOWHERE, state, verdict, {}))
+        for at, message in enumerate(messages):
+            if (known := step.following.get(id(message))) is None:
+                return await self._catch_up(step, messages[at:])
+            if (step := known).verdict.flagged:
+                break
+        return step.verdict
+
+    async def _catch_up(self, step: _Step, unread: Sequence[Message]) -> Verdict:
+        return self._fold(step, unread)
+
+    def _fold(self, step: _Step, unread: Sequence[Message]) -> Verdict:
+        for message in unread:
+            if (after := step.following.get(id(message))) is None:
+                place = step.place.then(message)
+                after = _Step(place, *self._read(step.state, step.verdict, place), {})
+                step.following[id(message)] = after
+            if (step := after).verdict.flagged:
+                break
+        return step.verdict
+
+
+def exchanged(place: Place, *, reasoning: bool) -> Message | None:
+    """The message as it is to be judged, if it is the user's or the assistant's and was delivered."""
+    message = place.message
+    if not message.delivered or message.role in ("system", "tool"):
+        return None
+    return message if reasoning else without_reasoning(message)
 
 
 def without_reasoning(message: Message) -> Message:
