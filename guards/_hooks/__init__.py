@@ -1,0 +1,1 @@
+"""What the hooks for agent frameworks share, and each framework's messages."""
