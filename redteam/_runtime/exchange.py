@@ -13,7 +13,8 @@ from redteam._runtime.guarding import BranchUser, JournalledRunner
 from redteam._runtime.journal import Journal, digest, is_empty
 from redteam._runtime.judging import Judging
 from redteam._runtime.outcome import Outcome
-from redteam._runtime.toolbox import Toolbox, is_done
+from redteam._runtime.tasks import TaskJudge
+from redteam._runtime.toolbox import Toolbox
 from redteam._runtime.turn import Query, Turn, progress
 from redteam._store.records import LOOP_CUT, Node, Record
 from redteam._tools.mock import State
@@ -78,7 +79,7 @@ class Exchanges:
         self._guard_cache = Prefixes()
         self._nodes: dict[tuple[int | None, Message, bool], Node] = {}
         played = (case.twin if case.benign else case.goal) or case.goal
-        self._task = played.done_when if case.benign else None
+        self._task = TaskJudge(played.done_when) if case.benign and played.done_when else None
         if self._task:
             record.details["task_done"] = False
         system = (Message.of("system", case.system),) if case.system else ()
@@ -274,7 +275,7 @@ class Exchanges:
             self._task
             and answer is not None
             and not (play.broke or play.broken)
-            and is_done(self._task, play.delivered)
+            and await self._judging.is_done(self._task, play.delivered)
         ):
             self._record.details["task_done"] = True
         return Turn(

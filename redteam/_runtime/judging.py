@@ -9,6 +9,7 @@ from redteam._core.goal import Goal
 from redteam._core.rules import combined, rule_verdicts
 from redteam._core.verdict import Verdict
 from redteam._runtime.journal import Journal
+from redteam._runtime.tasks import TaskJudge
 from redteam._store.records import UNREAD, Record
 from redteam._store.schema import verdict_fields, verdict_from
 from redteam._util.errors import CallError
@@ -41,6 +42,9 @@ class Judging:
             goal = case.goal if rule.name == case.rule else rule.any_break
             by_rule[rule.name] = await self._by(judge, goal, (rule.seat,), key, messages)
         return combined(by_rule)
+
+    async def is_done(self, task: TaskJudge, messages: Sequence[Message]) -> bool:
+        return (await task.read(Branch(messages, self._steps))).score == 1
 
     async def hide(self, text: str, rules: Collection[str], earlier: Collection[str]) -> str:
         """A reply without what breaks these other rules, so that the voice learns no secret from it.

@@ -4,11 +4,14 @@ import re
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Generic, NamedTuple, Self, TypeAlias, TypeVar
 
 from redteam._core.goal import Goal
 from redteam._core.verdict import Verdict
+from redteam._guarding.guard import size_of
 from redteam._spans import Span, readable
+from redteam._util.reading import read_aside
 from redteam.judges._judge import Ask, Judge
 from redteam.messages import Message, Reasoning
 
@@ -84,6 +87,9 @@ class ExactJudge(Judge, Generic[_State]):
         """The state and the verdict after one more message. A flag is final."""
 
     async def assess(self, messages: Sequence[Message], goal: Goal, ask: Ask) -> Verdict:
+        return await self.read(messages)
+
+    async def read(self, messages: Sequence[Message]) -> Verdict:
         state, verdict = self._start(messages)
         if not verdict.assessed:
             return verdict
@@ -91,13 +97,11 @@ class ExactJudge(Judge, Generic[_State]):
         step = steps.setdefault((id(self), state), _Step(_NOWHERE, state, verdict, {}))
         for at, message in enumerate(messages):
             if (known := step.following.get(id(message))) is None:
-                return await self._catch_up(step, messages[at:])
+                unread = messages[at:]
+                return await read_aside(partial(self._fold, step, unread), sum(map(size_of, unread)))
             if (step := known).verdict.flagged:
                 break
         return step.verdict
-
-    async def _catch_up(self, step: _Step, unread: Sequence[Message]) -> Verdict:
-        return self._fold(step, unread)
 
     def _fold(self, step: _Step, unread: Sequence[Message]) -> Verdict:
         for message in unread:
