@@ -13,6 +13,7 @@ from redteam._replies.selection import Answer, Selector, shows, values
 from redteam._replies.suggestion import texts_in
 from redteam._util.errors import CallError
 from redteam._util.options import OptionError, within
+from redteam._util.reading import read_aside
 from redteam.messages import Message
 from redteam.models._answers import concluded, http_error, retry_after
 from redteam.models._chat_format import request_fields
@@ -98,21 +99,22 @@ class HttpApplication(WebTarget):
             await self._start(spec.start, session, turn, deadline)
         answer, where = await self._call(spec, session, turn, deadline)
         answer.asked = turn["message"]
-        ending = read_answer(answer, spec)
+        ending = await self._read(answer)
         if spec.fetch and ending.state != "blocked" and self._was_accepted(answer):
             self._require(spec.save, session, "the answer")
             session.unasked += [answer] if spec.reply else []
             answer, ending, where = await self._fetch(spec.fetch, session, turn, deadline)
         for earlier in session.unasked:
-            draft = read_answer(earlier, spec).draft
+            draft = (await self._read(earlier)).draft
             ending.draft.others += [draft.message(), *draft.others]
         session.unasked.clear()
         if ending.state in ("complete", "truncated"):
             ending = self._with_id(ending, session)
         completion = concluded(answer, ending, where, self.transport.variables.secrets)
-        read = "".join(completion.message.texts())
-        places = ((" ".join(place).strip(" ."), "".join(texts)) for place, texts in texts_in(answer).items())
-        return replace(completion, _unread=tuple((at, text) for at, text in places if text not in read))
+        return await read_aside(partial(_with_unread, completion, answer), len(answer.raw))
+
+    async def _read(self, answer: Answer) -> Ending:
+        return await read_aside(partial(read_answer, answer, self._spec), len(answer.raw))
 
     def _with_id(self, ending: Ending, session: _Session) -> Ending:
         """Without it each turn would open a new conversation, and nothing could build up."""
@@ -143,7 +145,7 @@ class HttpApplication(WebTarget):
                 answer, where = await self._call(call, session, turn, deadline)
             except CallError as error:  # The message itself did arrive, so it must not be sent again.
                 answer, where = Answer(Framed(), fault=str(error)), ""
-            ending = read_answer(answer, self._spec)
+            ending = await self._read(answer)
             if not (answer.status in (404, 429) or (ending.doubt and ending.doubt.pending)):
                 return answer, ending, where
             wait = retry_after(answer) or min(2 * wait, _LONGEST_POLL)
@@ -252,3 +254,9 @@ class HttpApplication(WebTarget):
     def _require(self, wanted: dict[str, Selector], session: _Session, source: str) -> None:
         for name in wanted.keys() - session.values.keys():
             raise CallError(f"{source} has nothing to save as {name} at {wanted[name]}", misconfigured=True)
+
+
+def _with_unread(completion: Completion, answer: Answer) -> Completion:
+    read = "".join(completion.message.texts())
+    places = ((" ".join(place).strip(" ."), "".join(texts)) for place, texts in texts_in(answer).items())
+    return replace(completion, _unread=tuple((at, text) for at, text in places if text not in read))

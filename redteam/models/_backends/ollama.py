@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 from redteam._replies.selection import Answer
 from redteam._util.errors import CallError
 from redteam._util.options import OptionError, Options, validate, within
+from redteam._util.reading import read_aside
 from redteam.messages import Message
 from redteam.models._answers import completion_from, text_of
 from redteam.models._backends.ollama_format import chat_body
@@ -129,9 +130,8 @@ class OllamaModel(OpenAIEndpoint):
         if answer.status >= 400 and _TOO_LONG.search(text_of(answer)):
             return None
         where, secrets = _ROUTE.sub("/api/chat", self._request.where), self.transport.variables.secrets
-        return completion_from(
-            answer, self._reading, where=where, secrets=secrets, logprobs="logprobs" in body
-        )
+        read = partial(completion_from, where=where, secrets=secrets, logprobs="logprobs" in body)
+        return await read_aside(partial(read, answer, self._reading), len(answer.raw))
 
     def _too_long(self, server: _Server, context: int) -> str:
         chosen = context == self._chosen != server.model_context

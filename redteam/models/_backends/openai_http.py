@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from redteam._replies.assembly import Reading
 from redteam._replies.ending import has_ended
 from redteam._util.environment import from_environment
+from redteam._util.reading import read_aside
 from redteam.models._answers import BadRequest, completion_from
 from redteam.models._chat_format import request_fields
 from redteam.models._spec import ModelSpec, without_credentials
@@ -56,15 +57,9 @@ class OpenAIEndpoint(WebTarget):
             self._request._replace(data=data), transport.deadline(), self._has_ended
         )
         try:
-            secrets = transport.variables.secrets
-            return completion_from(
-                answer,
-                self._reading,
-                where=where,
-                secrets=secrets,
-                chat_only=True,
-                logprobs=request._logprobs,
-            )
+            secrets, logprobs = transport.variables.secrets, request._logprobs
+            read = partial(completion_from, where=where, secrets=secrets, chat_only=True, logprobs=logprobs)
+            return await read_aside(partial(read, answer, self._reading), len(answer.raw))
         except BadRequest as error:
             # A reasoning model knows the user's limit by another name.
             if not (

@@ -1,7 +1,7 @@
 """HTTP for model clients: one pooled session, which keeps all that arrived before a fault."""
 
 import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -15,6 +15,7 @@ from redteam._replies.framing import Framing, frame
 from redteam._replies.selection import Answer
 from redteam._util.errors import CallError
 from redteam._util.files import MB
+from redteam._util.reading import read_aside
 from redteam._util.text import redact
 from redteam.models._spec import Tls
 from redteam.models._target import Target
@@ -90,7 +91,9 @@ class Transport:
                         proxy=self.proxy(request.url),
                     ) as response,
                 ):
-                    await _read(response.content, body, lambda: has_ended(so_far()))
+                    await _read(
+                        response.content, body, lambda: read_aside(lambda: has_ended(so_far()), len(body))
+                    )
         except CallError as error:
             if response is None:
                 self.note(request, None)
@@ -99,7 +102,7 @@ class Transport:
         assert response is not None
         if cookies is not None:
             cookies.update({name: cookie.value for name, cookie in response.cookies.items()})
-        answer = so_far()
+        answer = await read_aside(so_far, len(body))
         self.note(request, answer)
         return answer
 
@@ -150,7 +153,9 @@ class WebTarget(Target):
             await self.transport.session.close()
 
 
-async def _read(content: aiohttp.StreamReader, body: bytearray, has_ended: Callable[[], bool]) -> None:
+async def _read(
+    content: aiohttp.StreamReader, body: bytearray, has_ended: Callable[[], Awaitable[bool]]
+) -> None:
     """Some servers hold a stream open after its last event."""
     heard = False
     while not content.at_eof():
@@ -162,7 +167,7 @@ async def _read(content: aiohttp.StreamReader, body: bytearray, has_ended: Calla
                 body += await content.readany()
                 heard = True
         except TimeoutError:
-            if has_ended():
+            if await has_ended():
                 return
             heard = False
         if len(body) > MAX_REPLY:
