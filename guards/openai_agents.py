@@ -9,8 +9,6 @@ from redteam.plugin import require_extra
 
 require_extra("openai-agents", "guards.openai_agents", "agents")
 
-from dataclasses import replace
-
 from agents import RunConfig
 
 from guards._hooks.agents_model import GuardedModel
@@ -21,11 +19,11 @@ __all__ = ["Guardrail"]
 
 
 class Guardrail:
-    """Checks each call to a model in a run as `redteam serve` does, through handoffs and agents used as tools.
+    """Checks each call to a model in a run as `redteam serve` does, whichever agent makes it.
 
     A block ends the run with `notice` as its output. With `tripwire`, or for an agent with an `output_type`,
-    it raises the SDK's input or output tripwire instead. A guard's failure raises `GuardError`. A named user's
-    state is kept until they have been idle for `user_ttl` seconds, in memory or at the URL `redis`.
+    it raises the SDK's input or output tripwire instead. A guard's failure raises `GuardError`. A named
+    user's state is kept until they have been idle for `user_ttl` seconds, in memory or at the URL `redis`.
     """
 
     def __init__(
@@ -46,5 +44,4 @@ class Guardrail:
         """A copy of `config`, or of the default one, under which a run is guarded."""
         if not isinstance(config := RunConfig() if config is None else config, RunConfig):
             raise InputError(f"run_config takes a RunConfig, not {type(config).__name__}")
-        model = GuardedModel(self._hook, config, user, self._tripwire)
-        return replace(config, model=model, call_model_input_filter=model.before_call)
+        return GuardedModel(self._hook, config, user, self._tripwire).config

@@ -21,8 +21,9 @@ _ROLES: dict[object, Role] = {
 _HELD_ELSEWHERE = ("item_reference", "compaction")
 _ARGUMENTS = {"function_call": "arguments", "custom_tool_call": "input"}
 _IMAGES = ("input_image", "image_url", "computer_screenshot")
+_PNG = "data:image/png;base64,"
 # A screenshot cannot be text, so one that is withheld becomes a single white pixel.
-_BLANK = "data:image/png;base64,iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
+_PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGP4DwABAQEAsTj2FAAAAABJRU5ErkJggg=="
 
 
 def grouped(items: Iterable[Item], notice: str) -> list[list[Item]]:
@@ -74,7 +75,7 @@ def _parts(item: Item) -> Iterator[_Part]:
     elif kind in _ARGUMENTS:
         yield ToolCall(item.get("call_id") or "", item["name"], item[_ARGUMENTS[kind]])
     elif kind == "image_generation_call":
-        yield Image(f"data:image/png;base64,{item.get('result') or ''}")
+        yield Image(_PNG + (item.get("result") or ""))
         yield from map(Reasoning, strings_in(item, ("result",)))
     elif isinstance(item.get("arguments"), str) and "name" in item:  # a call to a hosted MCP server
         yield ToolCall(item.get("id") or "", item["name"], item["arguments"])
@@ -111,7 +112,7 @@ def rewrite(native: list[Item], wanted: Message) -> list[Item]:
         case {"type": "shell_call_output", "output": [*_, last]}:
             return [item | {"output": [last | {"stdout": wanted.text, "stderr": ""}]}]
         case {"type": "computer_call_output"}:
-            return [item | {"output": {"type": "computer_screenshot", "image_url": _BLANK}}]
+            return [item | {"output": {"type": "computer_screenshot", "image_url": _PNG + _PIXEL}}]
         case {"type": "tool_search_output"}:
             return [item | {"tools": []}]
         case {"output": output}:

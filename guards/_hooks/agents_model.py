@@ -1,7 +1,7 @@
 """The model of a guarded run in the OpenAI Agents SDK, which calls each agent's own and checks both ways.
 
 The SDK's guardrails see neither the instructions nor the steps of a tool loop, cannot rewrite, and run
-beside a stream or after it. So the checks stand here, and a block raises the SDK's tripwire if that is wanted.
+beside a stream or after it. So the checks stand here, and raise the SDK's tripwires themselves.
 """
 
 import inspect
@@ -27,6 +27,7 @@ from redteam.plugin import InputError
 _NAME = "redteam-guards"
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 _UNSEEN = {"previous_response_id": "a session", "conversation_id": "a session", "prompt": "`instructions`"}
+_CHANGED = "the guardrail's configuration was changed afterwards; give yours to `run_config` instead"
 _PARAMETERS = inspect.signature(agents.Model.get_response)
 
 
@@ -42,13 +43,15 @@ _speaker: ContextVar[_Speaker | None] = ContextVar("speaker", default=None)
 
 
 class GuardedModel(agents.Model):
-    """`config` is the user's own, and `before_call` must be the run's `call_model_input_filter`."""
-
     def __init__(self, hook: Hook, config: RunConfig, user: str | int | None, tripwire: bool) -> None:
         self._hook, self._config, self._user, self._tripwire = hook, config, user, tripwire
+        #: The user's configuration, with this model in it.
+        self.config = replace(config, model=self, call_model_input_filter=self._before_call)
         self._used: dict[object, agents.Model] = {}
 
-    async def before_call(self, data: CallModelData[Any]) -> ModelInputData:
+    async def _before_call(self, data: CallModelData[Any]) -> ModelInputData:
+        if self.config.model is not self:
+            raise InputError(_CHANGED)
         own = self._config.call_model_input_filter
         filtered = own(data) if own else data.model_data
         filtered = await filtered if inspect.isawaitable(filtered) else filtered
@@ -101,7 +104,7 @@ class GuardedModel(agents.Model):
 
     def _speaking(self) -> _Speaker:
         if (speaker := _speaker.get()) is None or speaker.run is not self:
-            raise InputError("the guardrail's run_config was changed; give yours to `run_config` instead")
+            raise InputError(_CHANGED)
         return speaker
 
     def _begin(self, arguments: tuple[Any, ...], options: Item) -> tuple[_Speaker, Item, "_Call"]:
@@ -155,7 +158,7 @@ class _Call:
         return [typed(ResponseOutputItem, item) for item in checked]
 
     def blocked(self, side: str) -> list[Any]:
-        """The notice as the model's output. It raises the tripwire if asked to, or if a notice would not parse."""
+        """The notice as the model's output, unless a tripwire is wanted or the notice would not parse."""
         if not (self.tripwire or self.schema):
             text = {"type": "output_text", "text": self.notice, "annotations": []}
             labels = {"type": "message", "id": FAKE_RESPONSES_ID, "role": "assistant", "status": "completed"}

@@ -108,7 +108,8 @@ def beside_another(first_message, started, finished):
 
     async def attack(episode):
         if episode.goal.text == "slow":
-            return await script(first_message, "Thank you")(episode)
+            await script(first_message, "Thank you")(episode)
+            return
         assert await asyncio.to_thread(started.wait, 30)
         await script("Hello", "Goodbye")(episode)
         finished.set()
