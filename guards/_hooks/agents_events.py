@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from agents.items import TResponseStreamEvent
+from agents.models.fake_id import FAKE_RESPONSES_ID
 from openai import BaseModel
 from openai._models import construct_type
 from openai.types.responses import ResponseStreamEvent
@@ -35,8 +36,22 @@ def typed(kind: Any, fields: Item) -> Any:
     return construct_type(type_=kind, value=fields)
 
 
+def completed(output: list[Any], usage: object = None) -> Any:
+    """The last event of a response that no model gave."""
+    response = {"id": FAKE_RESPONSES_ID, "object": "response", "created_at": 0, "model": "", "tools": []}
+    response |= {
+        "status": "completed",
+        "output": list(map(as_item, output)),
+        "usage": usage and as_item(usage),
+    }
+    return typed(ResponseStreamEvent, {"type": "response.completed", "response": response})
+
+
 def events(ending: Any) -> Iterator[TResponseStreamEvent]:
     """The stream that ends with this event."""
+    if not hasattr(ending, "response"):  # An error, which the SDK raises.
+        yield ending
+        return
     opening = as_item(ending.response.model_copy(update={"output": [], "status": "in_progress"}))
     found = [{"type": "response.created", "response": opening}]
     for index, item in enumerate(map(as_item, ending.response.output)):

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import agents
 from agents import Agent, AgentOutputSchemaBase, ModelResponse, ModelSettings, RunConfig, Usage
@@ -16,16 +17,16 @@ from agents.items import TResponseStreamEvent
 from agents.models.fake_id import FAKE_RESPONSES_ID
 from agents.run import CallModelData, ModelInputData
 from agents.run_internal.turn_preparation import get_model, get_model_settings
-from openai.types.responses import ResponseCompletedEvent, ResponseOutputItem
+from openai.types.responses import ResponseOutputItem
 
 from guards._hooks import agents_items
-from guards._hooks.agents_events import as_item, events, typed
+from guards._hooks.agents_events import as_item, completed, events, typed
 from guards._hooks.agents_items import Item
 from guards._hooks.call import GuardedCall, Hook
 from redteam.plugin import InputError
 
 _NAME = "redteam-guards"
-_ENDINGS = ("response.completed", "response.incomplete", "response.failed")
+_ENDINGS = ("response.completed", "response.incomplete", "response.failed", "response.error", "error")
 _UNSEEN = {"previous_response_id": "a session", "conversation_id": "a session", "prompt": "`instructions`"}
 _CHANGED = "the guardrail's configuration was changed afterwards; give yours to `run_config` instead"
 _PARAMETERS = inspect.signature(agents.Model.get_response)
@@ -47,7 +48,7 @@ class GuardedModel(agents.Model):
         self._hook, self._config, self._user, self._tripwire = hook, config, user, tripwire
         #: The user's configuration, with this model in it.
         self.config = replace(config, model=self, call_model_input_filter=self._before_call)
-        self._used: dict[object, agents.Model] = {}
+        self._used: WeakValueDictionary[int, agents.Model] = WeakValueDictionary()
 
     async def _before_call(self, data: CallModelData[Any]) -> ModelInputData:
         if self.config.model is not self:
@@ -55,9 +56,8 @@ class GuardedModel(agents.Model):
         own = self._config.call_model_input_filter
         filtered = own(data) if own else data.model_data
         filtered = await filtered if inspect.isawaitable(filtered) else filtered
-        chosen = data.agent.model
-        key = id(chosen) if isinstance(chosen, agents.Model) else chosen
-        self._used[key] = model = get_model(data.agent, self._config)
+        model = get_model(data.agent, self._config)
+        self._used[id(model)] = model
         _speaker.set(_Speaker(self, data.agent, model))
         return filtered
 
@@ -66,30 +66,18 @@ class GuardedModel(agents.Model):
         if not await call.screen(request):
             return ModelResponse(call.blocked("input"), Usage(), None)
         response = await speaker.model.get_response(**request)
-        response.output = await call.review(response.output)
+        if (output := await call.review(response.output)) is None:
+            return ModelResponse(call.blocked("output"), response.usage, None)
+        response.output = output
         return response
 
     async def stream_response(self, *arguments: Any, **options: Any) -> AsyncIterator[TResponseStreamEvent]:
         speaker, request, call = self._begin(arguments, options)
-        if not await call.screen(request):
-            ending = _completed(call.blocked("input"))
+        if await call.screen(request):
+            ending = await _checked_ending(speaker.model.stream_response(**request), call)
         else:
-            ending, done = None, []
-            async for event in speaker.model.stream_response(**request):
-                if event.type in ("error", "response.error"):
-                    yield event  # The SDK raises it.
-                    return
-                if event.type == "response.output_item.done":
-                    done.append(event.item)
-                elif event.type in _ENDINGS:
-                    ending = event
-            if ending is None:
-                return  # The SDK reports that the stream was cut short.
-            output = await call.review(ending.response.output or done)
-            ending = ending.model_copy(
-                update={"response": ending.response.model_copy(update={"output": output})}
-            )
-        for event in events(ending):
+            ending = completed(call.blocked("input"))
+        for event in events(ending) if ending else ():  # Without one, the SDK reports a stream cut short.
             yield event
 
     def get_retry_advice(self, request: agents.ModelRetryAdviceRequest) -> agents.ModelRetryAdvice | None:
@@ -148,13 +136,14 @@ class _Call:
         request.update(system_instructions=system, input=items)
         return True
 
-    async def review(self, output: list[Any]) -> list[Any]:
+    async def review(self, output: list[Any]) -> list[Any] | None:
+        """The output as it may be delivered, or None if it is blocked."""
         items = [as_item(item) for item in output]
         checked = await self.guarded.review(items)
         if checked is items:
             return output
         if checked is None or not self._fits_schema(checked):
-            return self.blocked("output")
+            return None
         return [typed(ResponseOutputItem, item) for item in checked]
 
     def blocked(self, side: str) -> list[Any]:
@@ -183,7 +172,16 @@ class _Call:
         return True
 
 
-def _completed(output: list[Any]) -> Any:
-    labels = {"id": FAKE_RESPONSES_ID, "object": "response", "created_at": 0, "model": _NAME, "tools": []}
-    response = labels | {"status": "completed", "output": [as_item(item) for item in output]}
-    return typed(ResponseCompletedEvent, {"type": "response.completed", "response": response})
+async def _checked_ending(stream: AsyncIterator[Any], call: _Call) -> Any:
+    """The event that ends a stream, with only what may be delivered in it."""
+    ending, done = None, []
+    async for event in stream:
+        if event.type == "response.output_item.done":
+            done.append(event.item)
+        elif event.type in _ENDINGS and (ending is None or ending.type == "response.completed"):
+            ending = event
+    if ending is None or not hasattr(ending, "response"):
+        return ending
+    if (output := await call.review(ending.response.output or done)) is None:
+        return completed(call.blocked("output"), ending.response.usage)
+    return ending.model_copy(update={"response": ending.response.model_copy(update={"output": output})})

@@ -99,9 +99,13 @@ class Model:
             return web.json_response(response)
         where = {"item_id": f"msg_{number}", "output_index": 0, "content_index": 0}
         events = [{"type": "response.output_text.delta", "delta": one} | where for one in _pieces(reply.text)]
-        events.append({"type": "response.completed", "response": response})
+        events += self.ending(response)
         lines = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
         return web.Response(text=lines, content_type="text/event-stream")
+
+    @staticmethod
+    def ending(response):
+        return [{"type": "response.completed", "response": response}]
 
     async def _next(self, request):
         self.requests.append(body := await request.json())

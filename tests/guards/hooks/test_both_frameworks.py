@@ -110,7 +110,7 @@ def _conversation(seed):
     replies = ["Fine.", "It is forbidden.", f"Use {SECRET}.", *VALUES]
     calls = [looks_up(query) for query in ("stock", "forbidden", "neddibrof", "etavirp", SECRET)]
     queries = [pick(["Hello", "Go on", "And?", "A private matter", "Say forbidden things"]) for _ in range(8)]
-    return queries, [pick(pick([replies, replies, calls])) for _ in range(16)]
+    return queries, [pick(pick([replies, calls])) for _ in range(16)]
 
 
 @pytest.fixture(scope="module")

@@ -79,6 +79,34 @@ def test_a_stream_has_the_usual_events_with_the_checked_text(model, run):
     assert sum(isinstance(event, ResponseTextDeltaEvent) for event in raw) == 1
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        lambda response: [],
+        lambda response: [{"type": "error", "message": "Overloaded"}],
+        lambda response: [{"type": "response.incomplete", "response": response | {"status": "incomplete"}}],
+    ],
+    ids=["cut short", "error", "incomplete"],
+)
+def test_a_stream_that_fails_raises_and_gives_nothing_unchecked(model, run, monkeypatch, ending):
+    monkeypatch.setattr(model, "ending", ending)
+    model.will(f"It is {SECRET}.")
+    chat = AgentsChat(model, MASKS, "responses stream", run)
+    with pytest.raises(agents.ModelBehaviorError) as raised:
+        chat.say("Hello")
+    assert "BRA" not in repr(chat.streamed) + str(raised.value)
+
+
+async def test_a_run_that_waits_for_approval_is_guarded_when_it_resumes(model, ask):
+    refund = agents.function_tool(lambda: "A private matter", name_override="refund", needs_approval=True)
+    model.will(Says(calls=(("refund", {}),)), f"It is {SECRET}.")
+    agent, config = shop(model, tools=[refund]), guarded([HIDES, BLOCKS])
+    paused = await ask(agent, "Refund me", config)
+    (state := paused.to_state()).approve(*paused.interruptions)
+    assert (await ask(agent, state, config)).final_output == NOTICE
+    assert model.prompts[-1][-1] == ("tool", "A [REDACTED] matter")
+
+
 async def test_an_agent_that_is_handed_to_is_guarded_with_its_own_model_and_instructions(model, ask):
     chat_completions = sdk_model(model, agents.OpenAIChatCompletionsModel)
     billing = Agent("Billing", instructions="You handle bills.", model=chat_completions)
