@@ -27,7 +27,8 @@ from redteam.plugin import GuardRunner, GuardSource, InputError
 __all__ = ["GuardMiddleware"]
 
 _Call = GuardedCall[BaseMessage]
-_Request, _Response = ModelRequest[Any], ModelResponse[Any]
+_Request = ModelRequest[Any]
+_Response = ModelResponse[Any]
 _UNPARSED = (StructuredOutputValidationError, MultipleStructuredOutputsError)
 _NOT_ACCEPTED = "Error: the response does not fit its schema. Please try again."
 

@@ -53,7 +53,7 @@ def events(ending: Any) -> Iterator[TResponseStreamEvent]:
         yield ending
         return
     opening = as_item(ending.response.model_copy(update={"output": [], "status": "in_progress"}))
-    found = [{"type": "response.created", "response": opening}]
+    found: list[Item] = [{"type": "response.created", "response": opening}]
     for index, item in enumerate(map(as_item, ending.response.output)):
         found += [event | {"output_index": index} for event in _item_events(item)]
     for number, event in enumerate(found):
@@ -64,7 +64,7 @@ def events(ending: Any) -> Iterator[TResponseStreamEvent]:
 def _item_events(item: Item) -> Iterator[Item]:
     lists = [field for field in _LISTS if isinstance(item.get(field), list)]
     call = _CALLS.get(item["type"])
-    empty = item | {field: [] for field in lists} | ({call[0]: ""} if call else {})
+    empty: Item = item | {field: [] for field in lists} | ({call[0]: ""} if call else {})
     where = {"item_id": item.get("id") or ""}
     yield {"type": "response.output_item.added", "item": empty}
     if call:
