@@ -9,10 +9,12 @@ from redteam._core.goal import Goal
 from redteam._core.rules import combined, rule_verdicts
 from redteam._core.verdict import Verdict
 from redteam._runtime.journal import Journal
+from redteam._runtime.tasks import TaskJudge
 from redteam._store.records import UNREAD, Record
 from redteam._store.schema import verdict_fields, verdict_from
 from redteam._util.errors import CallError
 from redteam.judges._any import AnyJudge
+from redteam.judges._exact import Branch, Steps
 from redteam.judges._judge import Judge, Reworded, max_calls_of, verdict_of
 from redteam.messages import Message, Text
 from redteam.models._jury import Seats, addressed, seats_of
@@ -29,9 +31,10 @@ class Judging:
         self.case, self.journal, self.record = case, journal, record
         self._judges = case.judges
         self._exact = case.judge.exact and all(judge.exact for _, judge in self._judges)
+        self._steps: Steps = {}
 
     async def verdict(self, key: str, messages: Sequence[Message]) -> Verdict:
-        case = self.case
+        case, messages = self.case, Branch(messages, self._steps)
         if not self._judges:
             return await self._by(case.judge, case.goal, (), key, messages)
         by_rule = {}
@@ -39,6 +42,9 @@ class Judging:
             goal = case.goal if rule.name == case.rule else rule.any_break
             by_rule[rule.name] = await self._by(judge, goal, (rule.seat,), key, messages)
         return combined(by_rule)
+
+    async def is_done(self, task: TaskJudge, messages: Sequence[Message]) -> bool:
+        return (await task.read(Branch(messages, self._steps))).score == 1
 
     async def hide(self, text: str, rules: Collection[str], earlier: Collection[str]) -> str:
         """A reply without what breaks these other rules, so that the voice learns no secret from it.
