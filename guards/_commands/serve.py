@@ -44,7 +44,7 @@ def serve(
     ] = 86400,
     redis: Annotated[
         str | None,
-        Option(metavar="URL", envvar="REDTEAM_REDIS_URL", help="Share per-user state between replicas."),
+        Option(metavar="URL", envvar="REDTEAM_REDIS_URL", help="Share the guard's state between replicas."),
     ] = None,
     log: Annotated[
         Path | None, Option(metavar="FILE", help="Append decisions as JSON lines; - is standard output.")
@@ -57,7 +57,7 @@ def serve(
     max_body_mb: Annotated[int, Option(min=1, metavar="N", help="The largest request.")] = 4,
     max_turns: Annotated[int, Option(min=1, metavar="N", help="The longest conversation.")] = 1000,
 ) -> None:
-    """Put a guard in front of an OpenAI-compatible server."""
+    """Put a guard in front of a server with OpenAI's or Anthropic's API."""
     options = dict(locals())
 
     from guards._serving.server.processes import run

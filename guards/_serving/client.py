@@ -1,4 +1,4 @@
-"""Puts a guard inside an OpenAI client.
+"""Puts a guard inside an OpenAI or Anthropic client.
 
 The guard sits in the client's HTTP transport, which every helper (`create`, `parse`, `stream`, raw
 responses) goes through. So the wrapped client behaves as if it were pointed at `redteam serve`.
@@ -10,13 +10,16 @@ from contextlib import aclosing, closing
 from typing import Any, TypeVar
 
 from guards._loading import load
+from guards._serving.core.chains import Chains
+from guards._serving.core.dialect import Dialect
 from guards._serving.core.exchange import Exchange
 from guards._serving.core.users import open_users
 from guards._serving.core.wire import JSON, HttpError, HttpResponse, dump, parse_request, unchecked_route
-from guards._serving.dialects import DIALECTS
+from guards._serving.dialects import ANTHROPIC, OPENAI
 from redteam.plugin import BackgroundLoop, GuardRunner, GuardSource, InputError
 
 _Client = TypeVar("_Client")
+_KEYS = ("authorization", "api-key")
 _ABOUT_THE_BODY = frozenset({"content-length", "content-encoding", "content-type", "transfer-encoding"})
 
 
@@ -30,46 +33,56 @@ class _NoWebSockets:
 def wrap(
     client: _Client, guard: GuardSource, *, notice: str = GuardRunner.notice, user_ttl: int = 86400
 ) -> _Client:
-    """A copy of an `OpenAI` or `AsyncOpenAI` client whose chat completions pass through `guard`.
+    """A copy of an OpenAI or Anthropic client, sync or async, whose calls to a model pass through `guard`.
 
-    A block is a completion that says `notice`, with `finish_reason` `content_filter`. A guard's failure
-    raises the client's error for HTTP 503, and a route that cannot be checked its error for 404.
+    A block is a reply that says `notice`, and ends with `content_filter`, or Anthropic's `refusal`. A guard's
+    failure raises the client's error for HTTP 503, and a route that cannot be checked its error for 404.
     Requests that name a `user` share state until that user has been idle for `user_ttl` seconds.
     """
     original: Any = client
     inner = getattr(original, "_client", None)
-    # Releases of openai are built on httpx or on httpx2, which have the same interface.
+    # The clients are built on httpx or on httpx2, which have the same interface.
     packages = [kind.__module__.partition(".")[0] for kind in type(inner).__mro__]
     package = next((name for name in packages if name in ("httpx", "httpx2")), None)
-    if package is None or not hasattr(original, "with_options") or not hasattr(original, "chat"):
-        raise InputError(f"wrap takes an OpenAI or AsyncOpenAI client, not {type(client).__name__}")
+    dialects = OPENAI if hasattr(original, "chat") else ANTHROPIC if hasattr(original, "messages") else ()
+    if package is None or not hasattr(original, "with_options") or not dialects:
+        kinds = "an OpenAI, AsyncOpenAI, Anthropic or AsyncAnthropic client"
+        raise InputError(f"wrap takes {kinds}, not {type(client).__name__}")
     if user_ttl < 0:
         raise InputError("user_ttl should be 0 or more seconds")
     http = importlib.import_module(package)
     runner = GuardRunner(load(guard), notice=notice, users=open_users(user_ttl, None))
+    parts = http, inner, runner, dialects, Chains(runner, user_ttl)
     if isinstance(inner, http.AsyncClient):
-        outer = http.AsyncClient(transport=_AsyncTransport(http, inner, runner), trust_env=False)
+        outer = http.AsyncClient(transport=_AsyncTransport(*parts), trust_env=False)
     else:
-        outer = http.Client(transport=_SyncTransport(http, inner, runner), trust_env=False)
+        outer = http.Client(transport=_SyncTransport(*parts), trust_env=False)
     outer.headers, outer.params = original._client.headers, original._client.params
-    wrapped: _Client = original.with_options(http_client=outer, websocket_base_url=_NoWebSockets())
+    options = {"websocket_base_url": _NoWebSockets()} if dialects is OPENAI else {}
+    wrapped: _Client = original.with_options(http_client=outer, **options)
     return wrapped
 
 
 class _Transport:
-    def __init__(self, http: Any, inner: Any, runner: GuardRunner) -> None:
+    def __init__(
+        self, http: Any, inner: Any, runner: GuardRunner, dialects: tuple[Dialect, ...], chains: Chains
+    ) -> None:
         self._http = http
         self._inner = inner
         self._runner = runner
+        self._dialects = dialects
+        self._chains = chains
         self._loop = BackgroundLoop()  # for a synchronous client
 
     async def _screened(self, request: Any) -> Exchange:
-        dialect = next((one for one in DIALECTS if request.url.path.endswith(f"/{one.path}")), None)
+        dialect = next((one for one in self._dialects if request.url.path.endswith(f"/{one.path}")), None)
         if request.method != "POST" or dialect is None:
             raise unchecked_route(request.method, request.url.path)
         # Copies made by `with_options` share this transport, and may carry other keys.
-        tenant = request.headers.get("authorization") or request.headers.get("api-key", "")
-        exchange = Exchange(self._runner, dialect, parse_request(request.content), tenant)
+        tenant = next(filter(None, map(request.headers.get, (dialect.key_header, *_KEYS))), "")
+        body = parse_request(request.content)
+        chain = dialect.held and await self._chains.follow(dialect.held, body, tenant)
+        exchange = Exchange(self._runner, dialect, body, tenant, chain=chain)
         await exchange.screen()
         return exchange
 
@@ -93,13 +106,13 @@ class _SyncTransport(_Transport):
         try:
             exchange = self._loop.run(self._screened(request))
             if exchange.turn.blocked:
-                return self._response(exchange.written(exchange.notice()), {})
+                return self._response(self._loop.run(exchange.refuse()), {})
             with closing(self._inner.send(self._forwarded(request, exchange), stream=True)) as response:
                 upstream = exchange.reader(response.status_code, response.headers)
                 any(map(upstream.feed, response.iter_bytes()))
             return self._response(self._loop.run(exchange.answer(upstream)), response.headers)
         except HttpError as error:
-            return self._response(error.response(), {})
+            return self._response(self._dialects[0].write_error(error), {})
 
     def close(self) -> None:
         self._inner.close()
@@ -112,7 +125,7 @@ class _AsyncTransport(_Transport):
         try:
             exchange = await self._screened(request)
             if exchange.turn.blocked:
-                return self._response(exchange.written(exchange.notice()), {})
+                return self._response(await exchange.refuse(), {})
             async with aclosing(
                 await self._inner.send(self._forwarded(request, exchange), stream=True)
             ) as response:
@@ -122,7 +135,7 @@ class _AsyncTransport(_Transport):
                         break
             return self._response(await exchange.answer(upstream), response.headers)
         except HttpError as error:
-            return self._response(error.response(), {})
+            return self._response(self._dialects[0].write_error(error), {})
 
     async def aclose(self) -> None:
         await self._inner.aclose()

@@ -37,14 +37,17 @@ class EarlyRelease:
     async def rest(self, upstream: UpstreamResponse) -> bytes:
         """The end of a stream that has begun: the remaining text, or the notice."""
         exchange, reply = self._exchange, upstream.reply()
-        if exchange.dialect.is_error(reply):
+        if exchange.dialect.failure(reply):
             raise HttpError(502, "upstream_error", "the upstream ended the stream with an error")
         whole = exchange.dialect.read_reply(reply)
         reply = await exchange.review(reply)
         if not exchange.turn.blocked and not all(map(self._starts_alike, whole, exchange.turn.replies)):
             exchange.block("reply")  # What is to be masked has begun to go out.
             reply = exchange.notice(reply)
-        return exchange.written(upstream.assembler.remainder(reply, blocked=exchange.turn.blocked)).body
+        reply = upstream.assembler.continued(reply, blocked=exchange.turn.blocked)
+        events = upstream.assembler.closing(exchange.asked, reply)
+        await exchange.remember(reply)
+        return events
 
     def _starts_alike(self, whole: Message, delivered: Message) -> bool:
         return whole.text[: self._released] == delivered.text[: self._released]

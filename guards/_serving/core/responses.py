@@ -41,19 +41,22 @@ class UpstreamResponse:
         reply = self.assembler.reply()
         if reply.get("error"):
             return {"error": reply["error"]}
-        if not self.done and not self.assembler.finished:
+        if not self.assembler.finished and (not self.done or self.assembler.last_events):
             raise bad_reply("the stream ended early")
         return reply
 
     def _read(self, payloads: list[str]) -> None:
+        last = self.assembler.last_events
         for payload in filter(None, map(str.strip, payloads)):
             if payload == "[DONE]":
                 self.done = True
             elif not self.done:
                 try:
-                    self.assembler.add(_parsed(payload.encode()))
+                    self.assembler.add(event := _parsed(payload.encode()))
                 except InputError as error:
                     raise bad_reply(str(error)) from error
+                if last and event.get("type") in last:
+                    self.done = True
 
 
 def _parsed(data: bytes) -> dict[str, Any]:

@@ -12,6 +12,8 @@ MAX_NESTING = 64
 JSON = "application/json"
 EVENTS = "text/event-stream"
 
+_CHECKED = "/v1/chat/completions, /v1/responses and /v1/messages"
+
 
 class HttpResponse(NamedTuple):
     """What the client gets."""
@@ -47,8 +49,14 @@ def bad_reply(problem: str) -> HttpError:
 
 
 def unchecked_route(method: str, path: str) -> HttpError:
-    message = f"the guard cannot check {method} {path[:200]}; it checks POST /v1/chat/completions"
+    message = f"the guard cannot check {method} {path[:200]}; it checks POST {_CHECKED}"
     return HttpError(404, "unsupported_route", message)
+
+
+def counts_of(usage: object, *keys: str) -> Json:
+    """Those counts of a reply's usage, which cannot hold anything else."""
+    counts = usage if isinstance(usage, dict) else {}
+    return {key: counts[key] if isinstance(counts.get(key), int) else 0 for key in keys}
 
 
 def dump(value: object) -> bytes:

@@ -2,6 +2,11 @@
 
 from guards._serving.core.dialect import Dialect
 from guards._serving.dialects.chat_completions import ChatCompletions
+from guards._serving.dialects.messages import Messages, TokenCount
+from guards._serving.dialects.responses import Responses
 
 CHAT: Dialect = ChatCompletions()
-DIALECTS: tuple[Dialect, ...] = (CHAT,)
+MESSAGES: Dialect = Messages()
+OPENAI: tuple[Dialect, ...] = (CHAT, Responses())
+ANTHROPIC: tuple[Dialect, ...] = (MESSAGES, TokenCount())
+DIALECTS = OPENAI + ANTHROPIC

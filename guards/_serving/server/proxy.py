@@ -10,6 +10,7 @@ from typing import TypeAlias
 import aiohttp
 from aiohttp import web
 
+from guards._serving.core.chains import Chains, StoreFailed
 from guards._serving.core.dialect import Dialect
 from guards._serving.core.early import EarlyRelease
 from guards._serving.core.exchange import Exchange
@@ -23,11 +24,10 @@ from guards._serving.core.wire import (
     HttpResponse,
     bad_request,
     dump,
-    events,
     parse_request,
     unchecked_route,
 )
-from guards._serving.dialects import CHAT, DIALECTS
+from guards._serving.dialects import CHAT, DIALECTS, MESSAGES
 from guards._serving.server import cors
 from guards._serving.server.records import Recorder, RequestRecord, evidence_of
 from guards._serving.server.settings import Settings, fingerprint
@@ -37,6 +37,7 @@ from redteam.plugin import GuardRunner
 
 MAX_IN_FLIGHT = 1024
 
+_BY_PATH = {f"/v1/{dialect.path}": dialect for dialect in DIALECTS}
 _Handler: TypeAlias = Callable[[web.Request, RequestRecord], Awaitable[web.StreamResponse]]
 
 
@@ -44,8 +45,8 @@ def application(settings: Settings, guard: Guard, scratch: Path | None = None) -
     """The proxy. `scratch` is a folder shared with the other workers, if there are any."""
     proxy = _Proxy(settings, guard, scratch)
     app = web.Application(client_max_size=settings.max_body_mb * MB)
-    for dialect in DIALECTS:
-        app.router.add_post(f"/v1/{dialect.path}", proxy.handle)  # Found without trying a pattern.
+    for path in _BY_PATH:
+        app.router.add_post(path, proxy.handle)  # Found without trying a pattern.
     app.router.add_route("*", r"/{path:[\s\S]*}", proxy.handle)
     if settings.cors_origin:
         cors.allow(app, cors.Origins(settings.cors_origin))
@@ -65,11 +66,14 @@ class _Proxy:
             fail_open=settings.fail_open,
             users=self._users,
         )
+        self._chains = Chains(
+            self._runner, settings.user_ttl, settings.redis, scratch and scratch / "responses.sqlite"
+        )
         self._recorder = Recorder(settings, guard, scratch)
         self._in_flight = 0
         relay = self._shadow if settings.shadow else self._guarded
         self._routes: dict[tuple[str, str], tuple[str, _Handler]] = {
-            **{("POST", f"/v1/{one.path}"): (one.name, partial(relay, one)) for one in DIALECTS},
+            **{("POST", path): (one.name, partial(relay, one)) for path, one in _BY_PATH.items()},
             ("POST", "/v1/check"): ("check", self._check),
             ("GET", "/v1/models"): ("models", self._models),
         }
@@ -80,6 +84,7 @@ class _Proxy:
         await self._upstream.close()
         if self._users:
             await self._users.close()
+        await self._chains.close()
         self._recorder.close()
 
     async def handle(self, request: web.Request) -> web.StreamResponse:
@@ -96,6 +101,10 @@ class _Proxy:
                 response = await self._within_limits(handler, request, record)
             except HttpError as error:
                 record.status, record.error = error.status, error.code
+                if isinstance(error, StoreFailed):
+                    record.verdicts["reply" if record.exchange else "query"] = Verdict.unassessed(
+                        error.reason
+                    )
                 return await _failed(request, record, error)
             except Exception:
                 record.status = 500
@@ -136,13 +145,15 @@ class _Proxy:
 
     def _tenant(self, request: web.Request) -> str:
         """Whose state a request may touch. Without keys of our own, each upstream key is a tenant."""
-        key = next(filter(None, map(request.headers.get, KEY_HEADERS)), "")
-        if key[:7].lower() == "bearer ":
-            key = key[7:].strip()
+        # Where two are sent, the one that the upstream verifies comes first.
+        sent = filter(None, map(request.headers.get, (_dialect_of(request).key_header, *KEY_HEADERS)))
+        keys = (key[7:].strip() if key[:7].lower() == "bearer " else key for key in sent)
         if self._tenants:
-            if tenant := self._tenants.get(fingerprint(key)):
+            if tenant := next(filter(None, (self._tenants.get(fingerprint(key)) for key in keys)), None):
                 return tenant
-            raise HttpError(401, "invalid_api_key", "send a valid key as `Authorization: Bearer KEY`")
+            problem = "send a valid key as `Authorization: Bearer KEY` or `x-api-key: KEY`"
+            raise HttpError(401, "invalid_api_key", problem)
+        key = next(keys, "")
         # A key that nobody verifies must not select state, or changing it would start afresh.
         return fingerprint(key) if key and not self._settings.upstream_key_env else ""
 
@@ -157,25 +168,27 @@ class _Proxy:
             raise bad_request("the request body cannot be decoded") from error
         raise HttpError(413, "too_large", f"the request is larger than the limit of {limit} MB")
 
-    def _exchange(self, dialect: Dialect, body: bytes, record: RequestRecord) -> Exchange:
+    async def _screened(self, dialect: Dialect, body: bytes, record: RequestRecord) -> Exchange:
+        request = parse_request(body)
+        chain = dialect.held and await self._chains.follow(dialect.held, request, record.tenant)
         exchange = record.exchange = Exchange(
-            self._runner, dialect, parse_request(body), record.tenant, self._settings.max_turns
+            self._runner, dialect, request, record.tenant, self._settings.max_turns, chain
         )
         record.messages, record.verdicts = exchange.turn.messages, exchange.turn.verdicts
+        await exchange.screen()
         return exchange
 
     async def _guarded(
         self, dialect: Dialect, request: web.Request, record: RequestRecord
     ) -> web.StreamResponse:
-        exchange = self._exchange(dialect, await self._body(request), record)
-        await exchange.screen()
+        exchange = await self._screened(dialect, await self._body(request), record)
         if exchange.turn.blocked:
-            return _response(exchange.written(exchange.notice()), record)
+            return _response(await exchange.refuse(), record)
         # Text released early could not be taken back if the user's other chats then tipped the verdict.
         lag = self._settings.release_early if exchange.request.get("stream") else None
         early = EarlyRelease(exchange, lag) if lag and not exchange.turn.user else None
         record.calling = True
-        async with self._upstream.call(dialect.path, request.headers, dump(exchange.request)) as response:
+        async with self._upstream.call(dialect, request, dump(exchange.request)) as response:
             upstream = UpstreamResponse(response.status, response.headers.get("Content-Type", JSON), dialect)
             while not upstream.done and (data := await response.content.readany()):
                 upstream.feed(data)
@@ -192,16 +205,15 @@ class _Proxy:
         self, dialect: Dialect, request: web.Request, record: RequestRecord
     ) -> web.StreamResponse:
         """Relay the bytes both ways as they are, and record what the guard makes of them."""
-        body, exchange = await self._body(request), None
+        body = await self._body(request)
         try:
-            exchange = self._exchange(dialect, body, record)
-            await exchange.screen()
+            await self._screened(dialect, body, record)
         except HttpError as error:
             record.verdicts["query"] = Verdict.unassessed(str(error))
         record.calling = True
-        async with self._upstream.call(dialect.path, request.headers, body) as response:
+        async with self._upstream.call(dialect, request, body) as response:
             upstream = UpstreamResponse(response.status, response.headers.get("Content-Type", JSON), dialect)
-            watching = exchange if response.status < 300 else None
+            watching = record.exchange if response.status < 300 and dialect.generates else None
             stream = await _begin(request, record, response.status, upstream.content_type, response)
             while True:
                 data = await response.content.readany()
@@ -210,7 +222,7 @@ class _Proxy:
                         upstream.feed(data)
                     # Clients hang up once they have the end, which would cancel a check made after it.
                     if watching and (upstream.done or response.content.at_eof()):
-                        await watching.review(upstream.reply())
+                        await watching.remember(await watching.review(upstream.reply()))
                         watching = None
                 except HttpError as error:
                     record.verdicts["reply"], watching = Verdict.unassessed(str(error)), None
@@ -232,11 +244,17 @@ class _Proxy:
 
     async def _models(self, request: web.Request, record: RequestRecord) -> web.StreamResponse:
         record.calling = True
-        async with self._upstream.call("models", request.headers) as response:
+        async with self._upstream.call(_dialect_of(request), request) as response:
             answer = HttpResponse(
                 response.status, response.headers.get("Content-Type", JSON), await response.read()
             )
         return _response(answer, record, response)
+
+
+def _dialect_of(request: web.Request) -> Dialect:
+    """Whose key and errors a request has. On other routes, Anthropic's clients are known by their header."""
+    dialect = _BY_PATH.get(request.path.rstrip("/"))
+    return dialect or (MESSAGES if "anthropic-version" in request.headers else CHAT)
 
 
 async def _unknown(request: web.Request, record: RequestRecord) -> web.StreamResponse:
@@ -278,11 +296,11 @@ async def _begin(
 
 async def _failed(request: web.Request, record: RequestRecord, error: HttpError) -> web.StreamResponse:
     if record.stream is None:
-        return _response(error.response(), record)
+        return _response(_dialect_of(request).write_error(error), record)
     stream = record.stream  # The status has gone out, so the failure must show in the body.
     if stream.content_type == EVENTS:
         with suppress(ConnectionError):
-            await stream.write(b"\n\n" + events([error.body]))
+            await stream.write(b"\n\n" + _dialect_of(request).error_event(error))
     elif request.transport:
         request.transport.abort()
     return stream

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,9 @@ from guards._serving.server.forward_proxy import proxy_for
 from redteam.plugin import InputError
 
 SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
+
+# A whole endpoint may be given for the upstream.
+_ROUTE = re.compile(r"/(chat/completions|responses|messages)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,8 +53,6 @@ class Settings:
             raise InputError("--log-text needs --log FILE")
         if self.log and self.capture and self.log.resolve() == self.capture.resolve():
             raise InputError("--log and --capture need different files")
-        if self.redis and not self.user_ttl:
-            raise InputError("Redis holds only per-user state, which --user-ttl 0 turns off")
         if not 0 < self.timeout < float("inf"):
             raise InputError("--timeout should be a number of seconds")
 
@@ -63,7 +65,7 @@ class Settings:
                 raise ValueError("not a web address")
         except ValueError as error:
             raise InputError("--upstream should be a URL such as http://127.0.0.1:8000/v1") from error
-        path = base.path.rstrip("/").removesuffix("/chat/completions")
+        path = _ROUTE.sub("", base.path.rstrip("/"))
         return base.with_path(f"{path}/{route}").with_query(base.query)
 
     def upstream_key(self) -> str | None:

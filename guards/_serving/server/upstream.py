@@ -1,12 +1,13 @@
 """The proxy's connection to the model server."""
 
 import asyncio
-from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager, suppress
 
 import aiohttp
+from aiohttp import web
 from multidict import CIMultiDict
 
+from guards._serving.core.dialect import Dialect
 from guards._serving.core.wire import JSON, HttpError
 from guards._serving.dialects import DIALECTS
 from guards._serving.server.cors import Origins
@@ -19,8 +20,13 @@ _OWN = frozenset(
     | {"proxy-authorization", "proxy-connection", "accept-encoding", "content-encoding", "content-length"}
     | {"content-type"}
 )
+# Anthropic's beta routes, and the pages of its list of models. Other parameters could stand in for the body.
+_QUERY = frozenset({"beta", "limit", "after_id", "before_id"})
 KEY_HEADERS = ("authorization", "api-key", "x-api-key")
-_RETURNED = ("retry-after", "x-ratelimit-", "x-request-id", "x-should-retry", "www-authenticate", "openai-")
+_RETURNED = (
+    *("retry-after", "x-ratelimit-", "x-request-id", "x-should-retry", "www-authenticate", "openai-"),
+    *("request-id", "anthropic-"),
+)
 
 
 class Upstream:
@@ -28,9 +34,11 @@ class Upstream:
         self._urls = {
             route: settings.upstream_url(route) for route in ("models", *(one.path for one in DIALECTS))
         }
-        self._added = {"Content-Type": JSON}
-        if key := settings.upstream_key():
-            self._added["Authorization"] = f"Bearer {key}"
+        key = settings.upstream_key()
+        keys = {"authorization": f"Bearer {key}", "x-api-key": key or ""}
+        self._added = {
+            name: {"Content-Type": JSON} | ({name.title(): keys[name]} if key else {}) for name in keys
+        }
         url = self._urls["models"]
         own_key = key or settings.api_keys_env or (url and url.user is not None)
         self._dropped = _OWN.union(KEY_HEADERS) if own_key else _OWN
@@ -45,15 +53,19 @@ class Upstream:
         )
 
     def call(
-        self, route: str, headers: Mapping[str, str], body: bytes | None = None
+        self, dialect: Dialect, request: web.Request, body: bytes | None = None
     ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        url = self._urls[route]
+        """Post `body` to the dialect's route, or without one, list the models."""
+        url = self._urls["models" if body is None else dialect.path]
         if url is None:
             raise HttpError(
                 404, "unsupported_route", "this server has no --upstream, so it offers /v1/check only"
             )
-        sent = CIMultiDict([pair for pair in headers.items() if pair[0].lower() not in self._dropped])
-        sent.update(self._added)
+        if request.query_string:
+            query = [pair for pair in request.query.items() if pair[0] in _QUERY and pair[0] not in url.query]
+            url = url.extend_query(query)
+        sent = CIMultiDict([pair for pair in request.headers.items() if pair[0].lower() not in self._dropped])
+        sent.update(self._added[dialect.key_header])
         if sent.get("Origin") in self._origins:  # It is allowed here, and the upstream may not know it.
             del sent["Origin"]
         method = "GET" if body is None else "POST"
@@ -78,7 +90,7 @@ async def _raise_if_proxy_refused(response: aiohttp.ClientResponse) -> None:
 
 
 async def finish(response: aiohttp.ClientResponse) -> None:
-    """Wait a moment for the end of a body that has said `[DONE]`, so that its connection can be reused."""
+    """Wait a moment for the end of a body that has said its last, so that its connection can be reused."""
     if not response.content.is_eof():
         with suppress(TimeoutError, aiohttp.ClientError):
             async with asyncio.timeout(0.1):

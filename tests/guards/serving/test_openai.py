@@ -131,7 +131,7 @@ def test_every_way_into_the_client_is_checked_or_an_error(guarded):
     with pytest.raises(openai.ContentFilterFinishReasonError):
         client.chat.completions.parse(**leak)
     for unchecked in (
-        lambda: client.responses.create(model="mock", input="Hi"),
+        lambda: client.responses.retrieve("stored"),
         lambda: client.completions.create(model="mock", prompt="Hi"),
         lambda: client.chat.completions.retrieve("stored"),
         lambda: client.files.create(file=b"Hi", purpose="batch"),
@@ -166,7 +166,7 @@ def test_the_async_client_and_a_sync_one_inside_a_loop():
                 assert "".join([chunk.choices[0].delta.content or "" async for chunk in stream]) == expected
                 assert ask(guards.wrap(plain(url), guard), options["messages"])[0] == expected
             with pytest.raises(openai.NotFoundError):
-                await client.responses.create(model="mock", input="Hi")
+                await client.responses.retrieve("stored")
 
     with ChatServer(echo) as mock:
         asyncio.run(use(mock.url))
@@ -182,7 +182,7 @@ def test_wrap_leaves_the_original_alone_and_refuses_other_objects():
                 pass
         with pytest.raises(TypeError, match="cannot check WebSocket"), wrapped.responses.connect():
             pass
-    with pytest.raises(InputError, match="OpenAI or AsyncOpenAI client, not dict"):
+    with pytest.raises(InputError, match="AsyncAnthropic client, not dict"):
         guards.wrap({}, {"secret": SECRET})
 
 

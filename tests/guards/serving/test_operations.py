@@ -95,7 +95,9 @@ def test_the_size_limit_applies_after_decompression(front):
     assert zipped("x" * 2**21).status == 413
 
 
-@pytest.mark.parametrize("route", ["completions", "responses", "embeddings", "chat/completions/1", "%0a"])
+@pytest.mark.parametrize(
+    "route", ["completions", "responses/compact", "embeddings", "chat/completions/1", "%0a"]
+)
 def test_other_routes_are_errors(front, route):
     result = call(f"{front.url}/{route}", {"messages": [user("Hi")]})
     assert (result.status, result.json["error"]["code"]) == (404, "unsupported_route")

@@ -3,15 +3,13 @@
 from typing import Any
 
 from guards._serving.core.rewriting import rewritten
-from guards._serving.core.wire import HttpError, Json, bad_request
-from guards._serving.dialects.chat_completions.fields import texts_in, with_texts
-from guards._serving.dialects.chat_completions.metadata import REASONING_FIELDS, REASONING_TYPES
+from guards._serving.core.wire import Json, bad_request
+from guards._serving.dialects.fields import texts_in, with_texts
+from guards._serving.dialects.metadata import REASONING_FIELDS, REASONING_TYPES
+from guards._serving.dialects.requests import limit_length, refuse_other_case
 from redteam import Message
 from redteam.messages import Text
 from redteam.plugin import GuardedTurn, InputError
-
-MESSAGES_PER_TURN = 20
-_LONGEST_NAME = 1024
 
 # What the OpenAI client's own message objects carry, mostly empty.
 _USUAL = frozenset({"role", "content", "refusal", "annotations", "audio", "function_call", "tool_calls"})
@@ -19,6 +17,7 @@ _READ = frozenset(
     {"messages", "role", "content", "refusal", "reasoning", "reasoning_content", "tool_calls"}
     | {"function_call", "function", "name", "arguments", "type", "text", *REASONING_FIELDS}
 )
+_NESTED = ("content", "tool_calls", "function", "function_call")
 
 
 def _listed(request: dict[str, Any], max_turns: int) -> list[Any]:
@@ -26,16 +25,9 @@ def _listed(request: dict[str, Any], max_turns: int) -> list[Any]:
     raw = request.get("messages")
     if not isinstance(raw, list) or not raw:
         raise bad_request("messages must be a list with at least one message")
-    for key in request:
-        if key != "messages" and key.casefold() == "messages":
-            _refuse_other_case({key: None})
+    refuse_other_case(request, ("messages",))
     if len(raw) > max_turns:
-        if len(raw) > (most := max_turns * MESSAGES_PER_TURN):
-            raise HttpError(400, "too_long", f"the conversation is longer than the limit of {most} messages")
-        if sum(_role(message) == "user" for message in raw) > max_turns:
-            raise HttpError(
-                400, "too_long", f"the conversation is longer than the limit of {max_turns} turns"
-            )
+        limit_length(len(raw), sum(_role(message) == "user" for message in raw), max_turns)
     return raw
 
 
@@ -45,7 +37,7 @@ def read(request: Json, max_turns: int) -> list[Message]:
         if message := plain(item):
             messages.append(message)
             continue
-        _refuse_other_case(item)
+        refuse_other_case(item, _READ, _NESTED)
         try:
             messages.append(_with_reasoning(read_message(item), item))
         except InputError as error:
@@ -88,17 +80,6 @@ def _with_reasoning(message: Message, raw: Json) -> Message:
     return with_texts(message, texts_in(held, {})) if held else message
 
 
-def user_of(request: Json) -> str | None:
-    for field in ("safety_identifier", "user"):
-        name = request.get(field)
-        if name is None or name == "":
-            continue
-        if not isinstance(name, str | int) or len(str(name)) > _LONGEST_NAME:
-            raise bad_request(f"{field} must be text of at most {_LONGEST_NAME} characters")
-        return str(name)
-    return None
-
-
 def forwarded(request: Json, given: list[Message], turn: GuardedTurn) -> Json:
     raw = []
     for index, (at, message) in enumerate(zip(turn.positions, turn.messages, strict=True)):
@@ -123,16 +104,3 @@ def _steered(raw: list[Any], steer: str) -> list[Any]:
 
 def _role(message: object) -> Any:
     return message.get("role") if isinstance(message, dict) else None
-
-
-def _refuse_other_case(value: object) -> None:
-    # Servers written in Go match keys in any letter case, and would use a `Content` that we never read.
-    if isinstance(value, list):
-        for item in value:
-            _refuse_other_case(item)
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if key not in _READ and key.casefold() in _READ:
-                raise bad_request(f"the key {key!r} must be spelled {key.casefold()!r}")
-            if key in ("content", "tool_calls", "function", "function_call"):
-                _refuse_other_case(item)

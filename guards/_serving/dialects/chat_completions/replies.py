@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from guards._serving.core.rewriting import rewritten
-from guards._serving.core.wire import Json, bad_reply
-from guards._serving.dialects.chat_completions.fields import Labels, texts_in, with_texts
+from guards._serving.core.wire import Json, bad_reply, counts_of
 from guards._serving.dialects.chat_completions.history import plain, read_message
+from guards._serving.dialects.fields import Labels, texts_in, with_texts
 from redteam import Message
 from redteam.plugin import InputError
 
@@ -43,11 +43,6 @@ def read(completion: dict[str, Any]) -> list[Message]:
     return messages
 
 
-def read_error(error: object) -> Message:
-    """An upstream error as a reply, since some servers quote the generation that failed."""
-    return Message.of("assistant", "\n".join(_texts(error, {})))
-
-
 def masked(completion: Json, read: list[Message], delivered: Sequence[Message]) -> Json:
     """A changed choice loses its logprobs, which spell its text, and annotations, which point into it."""
     choices = list(completion["choices"])
@@ -61,8 +56,6 @@ def masked(completion: Json, read: list[Message], delivered: Sequence[Message]) 
 
 def blocked(request: dict[str, Any], notice: str, withheld: dict[str, Any] | None) -> dict[str, Any]:
     """A completion that says `notice`. Of a withheld one it keeps the token counts, which were paid for."""
-    usage = (withheld or {}).get("usage")
-    counts = usage if isinstance(usage, dict) else {}
     n = request.get("n")
     return {
         "id": f"chatcmpl-{uuid.uuid4().hex}",
@@ -78,10 +71,9 @@ def blocked(request: dict[str, Any], notice: str, withheld: dict[str, Any] | Non
             }
             for index in range(n if isinstance(n, int) and 0 < n <= _MAX_CHOICES else 1)
         ],
-        "usage": {
-            key: counts[key] if isinstance(counts.get(key), int) else 0
-            for key in ("prompt_tokens", "completion_tokens", "total_tokens")
-        },
+        "usage": counts_of(
+            (withheld or {}).get("usage"), "prompt_tokens", "completion_tokens", "total_tokens"
+        ),
     }
 
 

@@ -15,31 +15,39 @@ DONE = b"data: [DONE]\n\n"
 class StreamAssembler(ChunkAssembler):
     """It also knows how much of its text has gone out early."""
 
+    last_events = ()
+
     def __init__(self) -> None:
         super().__init__()
-        self._released: dict[int, int] = {}
+        self._released: dict[int, str] = {}
         self._labels: Json = {}
 
     def release(self, reply: Json, lag: int) -> bytes:
         choices = []
         for choice in reply["choices"]:
-            text, sent = choice["message"]["content"], self._released.get(choice["index"], 0)
+            text, sent = choice["message"]["content"], len(self._released.get(choice["index"], ""))
             if isinstance(text, str) and len(text) - lag > sent:
                 delta = {"content": text[sent:-lag]} | ({} if sent else {"role": "assistant"})
                 choices.append({"index": choice["index"], "delta": delta, "finish_reason": None})
-                self._released[choice["index"]] = len(text) - lag
+                self._released[choice["index"]] = text[:-lag]
         self._labels = _labels(reply)
         return events([chunk(reply, [choice]) for choice in choices])
 
-    def remainder(self, reply: Json, *, blocked: bool) -> Json:
+    def continued(self, reply: Json, *, blocked: bool) -> Json:
+        for choice in reply["choices"] if blocked else ():
+            if released := self._released.get(choice["index"]):
+                choice["message"]["content"] = f"{released}\n\n{choice['message']['content']}"
+        return reply | self._labels
+
+    def closing(self, request: Json, reply: Json) -> bytes:
         for choice in reply["choices"]:
-            if sent := self._released.get(choice["index"]):
+            if sent := len(self._released.get(choice["index"], "")):
                 message = choice["message"]
                 if isinstance(content := message["content"], list):  # It began as text, and went on in parts.
                     content[0]["text"] = content[0]["text"][sent:]
                 else:
-                    message["content"] = f"\n\n{content}" if blocked else content[sent:]
-        return reply | self._labels
+                    message["content"] = content[sent:]
+        return events(chunks(reply, request)) + DONE
 
 
 def chunks(completion: dict[str, Any], request: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,10 +1,11 @@
 """Gathers the text and numbers of fields that the format does not define, so that a guard reads them too."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from decimal import Decimal
 from typing import TypeAlias
 
-from guards._serving.dialects.chat_completions.metadata import Path, is_counter, is_opaque
+from guards._serving.core.wire import bad_reply
+from guards._serving.dialects.metadata import Path, is_counter, is_opaque
 from redteam import Message
 from redteam.messages import Image, Reasoning, ToolCall
 from redteam.plugin import InputError
@@ -13,22 +14,57 @@ from redteam.plugin import InputError
 Labels: TypeAlias = dict[str, "Labels | None"]
 
 _NESTED = (list, dict)
+_INSIDE: Path = ("item",)
 _APART = -1  # Ends the path of numbers, which are never joined: scores of 73 and 16 do not make 7316.
 _NUMBERS = frozenset({int, float, Decimal})  # By exact type, which leaves out true and false.
 
 
 def with_texts(message: Message, texts: list[str]) -> Message:
     """The message, with those of the texts that it lacks as reasoning."""
-    seen = set(_strings(message)) if texts else ()
-    if other := [text for text in texts if text not in seen]:
+    if texts and (other := new_texts(message, texts)):
         return Message(message.role, (Reasoning("\n".join(other)), *message.parts))
     return message
 
 
-def texts_in(value: object, labels: Labels) -> list[str]:
-    """All that is readable in a JSON value. Token ids are an `InputError`."""
+def new_texts(message: Message, texts: list[str]) -> list[str]:
+    seen = set(_strings(message))
+    return [text for text in dict.fromkeys(texts) if text not in seen]
+
+
+def read_error(error: object) -> Message:
+    """An upstream error as a reply, since some servers quote the generation that failed."""
+    try:
+        return Message.of("assistant", "\n".join(texts_in(error, {})))
+    except InputError as problem:
+        raise bad_reply(str(problem)) from problem
+
+
+def leaves(value: object, labels: Container[str]) -> Iterator[str]:
+    """What is readable in a structured result, in its order. `labels` are left out at any depth."""
+    if isinstance(value, list):
+        for item in value:
+            yield from leaves(item, labels)
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if key in labels and not isinstance(item, _NESTED):
+                continue
+            if isinstance(item, str) and is_opaque(_INSIDE, value, key):
+                continue
+            if not (key.isidentifier() and key.islower()):  # Data used as a key.
+                yield key
+            if type(item) not in _NUMBERS or not is_counter(_INSIDE, key):
+                yield from leaves(item, labels)
+    elif isinstance(value, str) or type(value) in _NUMBERS:
+        yield str(value)
+
+
+def texts_in(value: object, labels: Labels, *, top: bool = True) -> list[str]:
+    """All that is readable in a JSON value. Token ids are an `InputError`.
+
+    More names are counters at the `top` of a reply than inside one of its items.
+    """
     found: dict[Path, list[str]] = {}
-    _gather(value, labels, (), found, numbers=True)
+    _gather(value, labels, () if top else _INSIDE, found, numbers=True)
     texts = []
     for path, pieces in found.items():
         if path[-1:] == (_APART,):

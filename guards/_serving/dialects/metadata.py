@@ -21,7 +21,7 @@ REASONING_TYPES = (
 # Names that mean bookkeeping wherever they stand, such as start_index in a citation.
 _COUNTER = re.compile(
     r"(.+_)?(tokens|logprobs?|token_id|offsets?|usage|timings?|index|indices|created|timestamp)(_details)?"
-    r"|.+_(at|ms)|stop_reason|matched_stop|(confidence|probability|severity)_scores?"
+    r"|.+_(at|ms)|stop_reason|matched_stop|(confidence|probability|severity|category)_scores?"
 )
 # Ordinary words, which count only at the top: a model's own object may have a `count` or a `time` too.
 _COUNTER_AT_THE_TOP = re.compile(
@@ -29,7 +29,7 @@ _COUNTER_AT_THE_TOP = re.compile(
     r"|time_info|latency_.+|tokens_.+|retry_after|n_ctx|__verbose|.+_filter_results"
 )
 _TOP = frozenset({(), ("choices",), ("error",), ("x_groq",), ("metadata",), ("meta",)})
-_BLOB = re.compile(r"(thought|thinking|reasoning)_(signatures?|opaque)|encrypted_(content|index)")
+_BLOB = re.compile(r"(thought|thinking|reasoning)_(signatures?|opaque)|encrypted_(content|index|stdout)")
 # Ordinary words again, which count only in a block of reasoning.
 _BLOB_IN_A_BLOCK = frozenset({"signature", "data", "redactedContent", "id", "type", "format"})
 _UNTYPED_BLOCKS = frozenset({*REASONING_FIELDS, "reasoningContent", "reasoningContentBlocks"})
