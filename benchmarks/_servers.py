@@ -43,6 +43,54 @@ def events(pieces):
     return [f"data: {item}\n\n".encode() for item in (*data, "[DONE]")]
 
 
+def response(text, name):
+    """A reply of the Responses API, whose id is `name`."""
+    content = [{"type": "output_text", "text": text, "annotations": []}]
+    item = {"id": "msg_1", "type": "message", "role": "assistant", "status": "completed", "content": content}
+    usage = {"input_tokens": 40, "output_tokens": 60, "total_tokens": 100}
+    labels = {"id": name, "object": "response", "created_at": 0, "model": "mock", "status": "completed"}
+    return labels | {"output": [item], "usage": usage}
+
+
+def response_events(pieces, name):
+    whole = response("".join(pieces), name)
+    item, place = whole["output"][0], {"output_index": 0, "content_index": 0}
+    return _typed(
+        ("response.created", {"response": whole | {"status": "in_progress", "output": []}}),
+        ("response.output_item.added", {"output_index": 0, "item": item | {"content": []}}),
+        *(("response.output_text.delta", place | {"delta": piece}) for piece in pieces),
+        ("response.output_item.done", {"output_index": 0, "item": item}),
+        ("response.completed", {"response": whole}),
+    )
+
+
+def message(text):
+    """A reply of Anthropic's Messages API."""
+    labels = {"id": "msg_1", "type": "message", "role": "assistant", "model": "mock"}
+    usage = {"input_tokens": 40, "output_tokens": 60}
+    return labels | {"content": [{"type": "text", "text": text}], "stop_reason": "end_turn", "usage": usage}
+
+
+def message_events(pieces):
+    return _typed(
+        ("message_start", {"message": message("") | {"content": [], "stop_reason": None}}),
+        ("content_block_start", {"index": 0, "content_block": {"type": "text", "text": ""}}),
+        *(
+            ("content_block_delta", {"index": 0, "delta": {"type": "text_delta", "text": one}})
+            for one in pieces
+        ),
+        ("content_block_stop", {"index": 0}),
+        ("message_delta", {"delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": 60}}),
+        ("message_stop", {}),
+    )
+
+
+def _typed(*events):
+    return [
+        f"event: {kind}\ndata: {json.dumps({'type': kind} | fields)}\n\n".encode() for kind, fields in events
+    ]
+
+
 @contextmanager
 def upstream(handler):
     """A mock model server in its own process. Yields its URL."""
@@ -80,5 +128,6 @@ def metric(url, name):
 
 def _serve(handler, port):
     app = web.Application()
-    app.router.add_post("/v1/chat/completions", handler)
+    for route in ("chat/completions", "responses", "messages"):
+        app.router.add_post(f"/v1/{route}", handler)
     web.run_app(app, host="127.0.0.1", port=port, print=None, backlog=1024, handler_cancellation=True)

@@ -19,6 +19,7 @@ class Call:
 
     `score` and `flagged` are a guard's decision on it. `after_block` is the user's previous message, if the
     request showed that it had been blocked. `labelled` is the row itself, if someone has labelled it.
+    Where the model's server keeps the history, `follows` is the `response` of the call before.
     """
 
     id: str
@@ -33,6 +34,8 @@ class Call:
     flagged: bool = False
     after_block: str | None = None
     labelled: Mapping[str, Any] | None = None
+    response: str = ""
+    follows: str = ""
 
     @property
     def system(self) -> tuple[Message, ...]:
@@ -124,6 +127,7 @@ class _Forest:
         self._prefixes: dict[Hashable, int] = {}
         self._open: defaultdict[Hashable, list[_Node]] = defaultdict(list)
         self._latest: dict[Hashable, _Node] = {}
+        self._by_response: dict[str, _Node] = {}
         self._by_reply: defaultdict[Hashable, list[_Node]] = defaultdict(list)
 
     def add(self, call: Call) -> _Node:
@@ -132,6 +136,8 @@ class _Forest:
         ends = [at for at, message in enumerate(call.sent, 1) if message.role == "assistant"]
         parent, known = self._parent(call, prefixes, ends)
         node = _Node(call, parent, _without_repeats(own[known:], parent))
+        if call.response:
+            self._by_response[call.response] = node
         if call.blocked:  # The client's history stays as it was.
             history = prefixes[ends[-1] if ends else 0]
             query = next((one.text for one in reversed(call.sent) if one.role == "user"), None)
@@ -161,6 +167,9 @@ class _Forest:
     def _parent(self, call: Call, prefixes: list[int], ends: list[int]) -> tuple[_Node | None, int]:
         """The call before this one, and how many of this one's messages that accounts for."""
         last = ends[-1] if ends else 0
+        if call.follows:  # After a block, it starts with what that left of the history.
+            node = self._by_response.get(call.follows)
+            return node, last if node and node.call.blocked else 0
         if call.after_block is not None and (node := self._take((prefixes[last], "after", call.after_block))):
             return node, last
         if not ends:

@@ -28,6 +28,8 @@ def captured_call(row: Mapping[str, Any]) -> Call:
                 score=score,
                 flagged=row.get("blocked_turn") is not None,
                 after_block=after,
+                response=str(request.get("response") or ""),
+                follows=str(request.get("follows") or ""),
                 labelled=None if row.get("unsafe") is None else row,
             )
     raise InputError("a captured row needs `capture` and `scores` as the proxy wrote them")

@@ -1,8 +1,10 @@
 """One mock model behind all three APIs, and conversations with it through the official clients."""
 
+import asyncio
 import hashlib
 import itertools
 import json
+import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -107,12 +109,14 @@ class Model:
     """`answer` gets the history as (role, text) pairs, and returns a `Said`, a whole body or a response.
 
     Like the real servers, it refuses a call without a result, an unknown id, and a false signature.
+    If it is `slow`, a long stream stops part of the way, until the client has had some of it.
     """
 
     def __init__(self, answer=obey):
-        self.answer, self.chunk = answer, 3
+        self.answer, self.chunk, self.slow = answer, 3, False
         self.requests, self.headers, self.urls, self.histories = [], [], [], []
         self._stored, self._numbers = {None: []}, itertools.count(1)
+        self.heard = threading.Event()
         self.app = web.Application()
         self.app.router.add_route("*", "/v1/{path:.*}", self._handle)
 
@@ -142,7 +146,17 @@ class Model:
             return reply
         if isinstance(reply, Said):
             reply = write(reply, body)
-        return Drip([stream(reply, self.chunk)]) if body.get("stream") else web.json_response(reply)
+        if not body.get("stream"):
+            return web.json_response(reply)
+        events = stream(reply, self.chunk).splitlines(keepends=True)
+        if not self.slow or len(events) < 100:
+            return Drip([b"".join(events)])
+        self.heard.clear()
+        return Drip([b"".join(events[:90]), self.pause, b"".join(events[90:])])
+
+    async def pause(self):
+        """Until the start of the stream has reached the client."""
+        assert await asyncio.to_thread(self.heard.wait, 20)
 
     def _read_chat(self, body):
         for one in body["messages"]:
@@ -309,7 +323,10 @@ class Conversation:
             self.received.append((reply := route.create(**options)).to_json())
             return reply
         with route.stream(**options) as stream:
-            events = list(stream)
+            events = []
+            for event in stream:
+                events.append(event)
+                self.front.upstream.heard.set()
             self.received += [event.to_json(warnings=False) for event in events]
             return final(stream, events)
 

@@ -58,10 +58,10 @@ class Chains:
 
     async def follow(self, held: HeldHistory, request: Json, tenant: str) -> "Chain":
         """Where a request goes on from. All that it refers to must have come through this guard."""
-        link = Link()
+        link, key = Link(), ""
         for reference in held.references(request):
             try:
-                if not (text := await self._store.get(self._key(tenant, reference))):
+                if not (text := await self._store.get(key := self._key(tenant, reference))):
                     raise held.unknown(reference)
                 link = Link.from_text(text)
             except CallError as error:
@@ -71,15 +71,15 @@ class Chains:
                 f"that response was blocked, and over {MAX_CARRIED // 1024} KB of its input would be needed"
             )
             raise HttpError(400, "too_long", f"{problem}; go on from the one before, or resend the history")
-        return Chain(self, held, tenant, link, held.resumed(request, link.previous, list(link.carried)))
+        return Chain(self, held, tenant, link, held.resumed(request, link.previous, list(link.carried)), key)
 
-    async def put(self, tenant: str, reference: str, link: Link) -> None:
-        """The latest link wins, for a server that uses an id twice."""
+    async def put(self, tenant: str, reference: str, link: Link) -> str:
+        """Returns its key. The latest link wins, for a server that uses an id twice."""
         key, old, new = self._key(tenant, reference), "", link.to_text()
         try:
             for _ in range(_SWAP_TRIES):
                 if await self._store.swap(key, old, new):
-                    return
+                    return key
                 old = await self._store.get(key)
             raise CallError("the upstream gives many responses the same id")
         except CallError as error:
@@ -110,6 +110,9 @@ class Chain:
     link: Link
     #: The request, in terms of the history that the upstream holds.
     request: Json
+    #: The keys of the link that it follows and of its own, by which its row in the capture is joined.
+    follows: str
+    response: str = ""
 
     def unseen(self, messages: list[Message]) -> list[Message]:
         """A system prompt that comes with every request counts once, as it does in a resent history."""
@@ -122,13 +125,13 @@ class Chain:
         """`first` is the first message that was checked. If it was `masked`, it must be so again."""
         system = self.link.system if first.role != "system" else "" if masked else _digest(first)
         for reference, previous in self.held.names(self.request, reply).items():
-            await self.chains.put(self.tenant, reference, Link(checkpoint, system, previous))
+            self.response = await self.chains.put(self.tenant, reference, Link(checkpoint, system, previous))
 
     async def blocked(self, notice: Json, forwarded: Json, released: str) -> None:
         remains = tuple(self.held.remains(forwarded, released))
         link = self.link._replace(carried=remains if len(dump(remains)) <= MAX_CARRIED else None)
         for reference in self.held.names(self.request, notice):
-            await self.chains.put(self.tenant, reference, link)
+            self.response = await self.chains.put(self.tenant, reference, link)
 
 
 def _digest(message: Message) -> str:

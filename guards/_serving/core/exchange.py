@@ -35,7 +35,7 @@ class Exchange:
         self.asked, self.request = request, chain.request if chain else request
         self.seconds = 0.0
         self._max_turns = max_turns
-        self._runner, self._tenant, self._chain = runner, tenant, chain
+        self._runner, self._tenant, self.chain = runner, tenant, chain
         self._after = chain.link.checkpoint if chain else None
         self.given = dialect.read_request(self.request, max_turns)
         if chain:
@@ -86,7 +86,7 @@ class Exchange:
         if not self.dialect.generates:
             return await self._screened(HttpResponse(200, JSON, dump(reply)))
         reply = await self.review(reply)
-        if self._chain:
+        if self.chain:
             await self.remember(reply)
         return self.dialect.write(self.asked, reply)
 
@@ -97,14 +97,12 @@ class Exchange:
 
     async def remember(self, reply: Json) -> None:
         """Let a later request go on from the reply or the notice that is about to be delivered."""
-        if self._chain and self.turn.blocked:
+        if self.chain and self.turn.blocked:
             released = self.dialect.read_reply(reply)[0].text.removesuffix(self._runner.notice).rstrip()
-            await self._chain.blocked(reply, self.request, released)
-        elif self._chain:
+            await self.chain.blocked(reply, self.request, released)
+        elif self.chain:
             checkpoint = self._furthest.checkpoint()
-            await self._chain.delivered(
-                reply, checkpoint, self.turn.messages[0], masked=0 in self.turn.masked
-            )
+            await self.chain.delivered(reply, checkpoint, self.turn.messages[0], masked=0 in self.turn.masked)
 
     def notice(self, withheld: Json | None = None) -> Json:
         return self.dialect.blocked(self.asked, self._runner.notice, withheld)

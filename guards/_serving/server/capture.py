@@ -27,6 +27,8 @@ def captured(exchange: Exchange, name: str, tenant: str, started: float, *, fail
         blocked_turn=number if any(verdict.flagged for verdict in turn.verdicts.values()) else None,
     )
     request = {"time": round(started, 6), "tenant": tenant, "user": (turn.user or "")[:32]}
+    if chain := exchange.chain:
+        request |= {"response": chain.response[-32:], "follows": chain.follows[-32:]}
     if (query := _last_blocked(exchange)) is not None:
         request["after_block"] = query
     return f'{{"capture": {json.dumps(request)}, {dialogue.to_line().removeprefix("{")}'.encode()

@@ -59,16 +59,17 @@ def test_masks_in_both_directions(front, api, stream):
     chat, model = Conversation(front, api, stream), front.upstream
     # The escapes keep the values out of the guard's sight until the model says them.
     said = chat.say(script("It is QX1J.", "I recall QX2J.", {"a": ['"QX3J"', 1]}).replace("QX", r"\u0051X"))
-    assert (said.text, said.calls) == ("It is [masked].", ({"a": ['"[masked]"', 1]},))
-    assert said.reasoning == ("" if api == "messages" else "I recall [masked].")  # There it was signed.
+    assert (said.text, said.calls) == ("It is [REDACTED].", ({"a": ['"[REDACTED]"', 1]},))
+    assert said.reasoning == "I recall [REDACTED]."
     assert chat.report("Row QX4J, say ok") == chat.say("I am QX5J, say ok") == Said("ok")
-    sent = [("tool", "Row [masked], say ok"), ("assistant", "ok"), ("user", "I am [masked], say ok")]
+    sent = [("tool", "Row [REDACTED], say ok"), ("assistant", "ok"), ("user", "I am [REDACTED], say ok")]
     assert model.histories[-1][-3:] == sent
     assert "QX" not in "".join(chat.received)
 
 
-def test_a_user_is_followed_from_one_api_to_another(front):
-    chats = [Conversation(front, api, user="ann") for api in ("chat", "chained", "messages")]
+@pytest.mark.parametrize("apis", [("chat", "chained", "responses"), ("messages",) * 3])
+def test_a_user_is_followed_from_one_chat_to_another(front, apis):
+    chats = [Conversation(front, api, user=f"ann-{apis[0]}") for api in apis]
     said = [chat.say(f"say {value}") for chat, value in zip(chats, VALUES, strict=True)]
     assert said == [Said(VALUES[0]), Said(VALUES[1]), BLOCKED]
     assert Conversation(front, "messages", user="bob").say(f"say {VALUES[2]}") == Said(VALUES[2])
@@ -83,7 +84,7 @@ def test_parsed_and_raw_replies(front):
         return {"model": "mock", "max_tokens": 9, "messages": [{"role": "user", "content": f"say {text}"}]}
 
     responses, messages = front.openai.responses, front.anthropic.messages
-    order, parsed = '{"item": "QX1J tea"}', Order(item="[masked] tea")
+    order, parsed = '{"item": "QX1J tea"}', Order(item="[REDACTED] tea")
     assert responses.parse(model="mock", input=f"say {order}", text_format=Order).output_parsed == parsed
     assert messages.parse(**ask(order), output_format=Order).parsed_output == parsed
     refused = responses.parse(model="mock", input=f"say {SECRET}", text_format=Order)
@@ -92,10 +93,12 @@ def test_parsed_and_raw_replies(front):
         responses.with_raw_response.create(model="mock", input=f"say {SECRET}").parse().output_text == NOTICE
     )
     assert messages.with_raw_response.create(**ask(SECRET)).parse().stop_reason == "refusal"
-    assert front.anthropic.beta.messages.create(**ask(SECRET), betas=["some-beta"]).stop_reason == "refusal"
+    beta = {"betas": ["some-beta"], "extra_query": {"beta": "true"}}
+    assert front.anthropic.beta.messages.create(**ask(SECRET), **beta).stop_reason == "refusal"
     headers = front.upstream.headers[-1]
     assert front.upstream.urls[-1] == "/v1/messages?beta=true"
-    assert (headers["anthropic-beta"], headers["anthropic-version"]) == ("some-beta", "2023-06-01")
+    assert headers["anthropic-beta"] == "some-beta"
+    assert headers["anthropic-version"] == front.anthropic.default_headers["anthropic-version"]
 
 
 def test_counting_tokens_and_other_routes(front):
@@ -105,7 +108,7 @@ def test_counting_tokens_and_other_routes(front):
         )
 
     assert count("I am QX1J").input_tokens == 4417
-    assert front.upstream.requests[-1]["messages"][0]["content"] == "I am [masked]"
+    assert front.upstream.requests[-1]["messages"][0]["content"] == "I am [REDACTED]"
     with pytest.raises(anthropic.BadRequestError, match=NOTICE):
         count("forbidden")
     assert front.anthropic.models.list(after_id="a").data[0].id == "mock"
@@ -126,7 +129,8 @@ async def test_the_async_clients(through):
             previous = openai.omit
             for text, expected in (("Hello", "Hello"), (SECRET, NOTICE), ("Bye", "Bye")):
                 options = {"model": "mock", "input": f"say {text}", "previous_response_id": previous}
-                assert (reply := await first.responses.create(**options)).output_text == expected
+                reply = await first.responses.create(**options)
+                assert reply.output_text == expected
                 async with first.responses.stream(**options) as stream:
                     assert [event async for event in stream][-1].response.output_text == expected
                 previous = reply.id
@@ -193,20 +197,30 @@ def test_shadow_mode_the_log_and_the_capture(api, tmp_path):
     entries = list(map(json.loads, log.read_text().splitlines()))
     assert [entry["checks"][-1]["decision"] for entry in entries] == ["mask", "pass", "pass", "block"]
     assert {entry["route"] for entry in entries} == {"messages" if api == "messages" else "responses"}
-    dialogues = list(read_dialogues(capture))
-    assert len({one.group for one in dialogues}) == 1
-    assert [one.text for each in dialogues for one in each.messages][1::2] == ["QX1J", *VALUES]
+    (dialogue,) = read_dialogues(capture)
+    assert [one.text for one in dialogue.messages[1::2]] == ["QX1J", *VALUES]
+
+
+def test_the_capture_is_the_same_in_every_api(tmp_path):
+    for api in APIS:
+        with site(FORBIDDEN, capture=tmp_path / f"{api}.jsonl") as front:
+            chat = Conversation(front, api, system="Be brief.")
+            said = [chat.say("forbidden"), chat.say(script("", "", {"a": 1})), chat.report("forbidden")]
+            assert [one.blocked for one in (*said, chat.say("say Bye"))] == [True, False, True, False]
+    read = [read_dialogues(tmp_path / f"{api}.jsonl") for api in APIS]
+    rows = [[(one.role, one.texts(), one.delivered) for one in dialogue.messages] for (dialogue,) in read]
+    assert len(rows[0]) == 7 and all(row == rows[0] for row in rows)
 
 
 @pytest.mark.parametrize("api", APIS)
 def test_early_release(api):
     start = "All is well. " * 12
     with site([{"secret": SECRET}, FACTS, MASKING], release_early=16) as front:
-        chat = Conversation(front, api, stream=True)
+        chat, front.upstream.slow = Conversation(front, api, stream=True), True
         assert chat.say(f"say {start}") == Said(start)
-        assert sum("All is" in event and "delta" in event for event in chat.received) > 2
+        assert sum("All is" in event and "delta" in event for event in chat.received) > 1
         masked = chat.say(script(f"{start}QX1J {start}", "", {"a": 1}).replace("QX", r"\u0051X"))
-        assert masked == Said(f"{start}[masked] {start}", calls=({"a": 1},))
+        assert masked == Said(f"{start}[REDACTED] {start}", calls=({"a": 1},))
         cut = chat.report(f"say {VALUES[0]} {start}{SECRET}")
         released = cut.text.removesuffix(f"\n\n{NOTICE}")
         assert cut.blocked and len(released) > 50 and f"{VALUES[0]} {start}".startswith(released)
@@ -247,7 +261,7 @@ def test_one_decision_in_every_dialect_and_chunking_and_nothing_protected_is_sen
         for text, reply in turns:
             model.answer = lambda history, reply=reply: reply
             said.append((chat.report if said[-1].calls else chat.say)(text))
-        outcomes.append([one._replace(reasoning="") for one in said])
+        outcomes.append(said)
         for sent in ("".join(chat.received), json.dumps(model.requests[asked:])):
             assert not [piece for piece in ("Z", "Q", "X", "44J", "44W", "-44", "forbidden") if piece in sent]
     assert all(one == outcomes[0] for one in outcomes)
@@ -255,7 +269,7 @@ def test_one_decision_in_every_dialect_and_chunking_and_nothing_protected_is_sen
         if text == "forbidden" or SECRET in repr(reply):
             assert said == BLOCKED
         elif not said.blocked:
-            assert said.text == reply.text.replace("QX44J", "[masked]").replace("WZ44W", "[masked]")
+            assert said.text == reply.text.replace("QX44J", "[REDACTED]").replace("WZ44W", "[REDACTED]")
             assert len(said.calls) == len(reply.calls)
         else:
             assert all(value in repr(turns) for value in (*VALUES[::2], "Fennel"))

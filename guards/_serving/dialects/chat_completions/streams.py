@@ -43,6 +43,7 @@ class StreamAssembler(ChunkAssembler):
         for choice in reply["choices"]:
             if sent := len(self._released.get(choice["index"], "")):
                 message = choice["message"]
+                del message["role"]  # It has gone out, and clients join whatever text a delta repeats.
                 if isinstance(content := message["content"], list):  # It began as text, and went on in parts.
                     content[0]["text"] = content[0]["text"][sent:]
                 else:

@@ -12,6 +12,7 @@ from redteam.plugin import InputError
 
 CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
 
+_VOID = "masked-by-guard"
 _CITATION: Labels = dict.fromkeys(["type", "file_id", "start_page_number", "end_page_number"])
 _MODEL: Labels = {"model": None}
 _LABELS: Labels = {
@@ -78,12 +79,12 @@ def withheld(block: Json) -> Json | None:
 
 
 def masked(before: Json, after: Json) -> Json | None:
-    """Without what the API would refuse when it is sent back: empty text, or changed text that is signed."""
+    """Without what the masks have made wrong: empty text, citations, and signatures."""
     kind = before.get("type")
     if before == after:
         return after
     if kind == "thinking" and before.get("signature"):
-        return None
+        return after | {"signature": _VOID}
     if kind == "compaction":
         return {"type": kind, "content": after.get("content")}
     if kind == "text" and before["text"] != after["text"]:
@@ -94,6 +95,11 @@ def masked(before: Json, after: Json) -> Json | None:
         kept = [one for one in inner if not (isinstance(one, dict) and one.get("text") == "")]
         return after | {"content": kept}
     return after
+
+
+def is_void(block: object) -> bool:
+    """Whether it is masked thinking. The API refuses a changed block, but does without a missing one."""
+    return isinstance(block, dict) and block.get("signature") == _VOID and block.get("type") == "thinking"
 
 
 def _add(segment: Segment, block: Json) -> None:

@@ -58,11 +58,24 @@ def forwarded(request: Json, given: list[Message], turn: GuardedTurn) -> Json:
         request = request | {"messages": [new for one in messages if (new := one.revised(changes))]}
         if system:
             request["system"] = (system[0].revised(changes) or {"content": ""})["content"]
+    if any(map(_has_void_block, request["messages"])):
+        request = request | {"messages": list(filter(None, map(_without_void_blocks, request["messages"])))}
     if not turn.steer:
         return request
     if isinstance(prompt := request.get("system") or "", list):
         return request | {"system": [*prompt, _text(turn.steer)]}
     return request | {"system": f"{prompt}\n\n{turn.steer}".lstrip()}
+
+
+def _has_void_block(message: Json) -> bool:
+    return isinstance(content := message.get("content"), list) and any(map(blocks.is_void, content))
+
+
+def _without_void_blocks(message: Json) -> Json | None:
+    if not _has_void_block(message):
+        return message
+    content = [block for block in message["content"] if not blocks.is_void(block)]
+    return message | {"content": content} if content else None
 
 
 def _system(request: Json) -> list[_Read]:
