@@ -81,7 +81,7 @@ class _Transport:
         # Copies made by `with_options` share this transport, and may carry other keys.
         tenant = next(filter(None, map(request.headers.get, (dialect.key_header, *_KEYS))), "")
         body = parse_request(request.content)
-        chain = dialect.held and await self._chains.follow(dialect.held, body, tenant)
+        chain = await self._chains.follow(dialect.held, body, tenant) if dialect.held else None
         exchange = Exchange(self._runner, dialect, body, tenant, chain=chain)
         await exchange.screen()
         return exchange

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from guards._serving.core.dialect import HeldHistory
-from guards._serving.core.users import LocalUsers, RedisUsers
+from guards._serving.core.users import open_users
 from guards._serving.core.wire import HttpError, Json, dump
 from redteam import CallError, Message
 from redteam.plugin import GuardRunner
 
 VERSION = 1
 MIN_TTL = 86400
-#: In bytes. It bounds the store, which otherwise holds only states.
+#: In bytes: how much of a blocked request is kept for the next one.
 MAX_CARRIED = 64 * 1024
 
 _SWAP_TRIES = 5
@@ -52,8 +52,9 @@ class Chains:
     def __init__(
         self, runner: GuardRunner, user_ttl: int, redis: str | None = None, shared: Path | None = None
     ) -> None:
-        ttl = max(user_ttl, MIN_TTL)
-        self._store = RedisUsers(ttl, redis) if redis else LocalUsers(ttl, shared)
+        store = open_users(max(user_ttl, MIN_TTL), redis, shared)
+        assert store is not None
+        self._store = store
         self._scope = runner.guard.version, runner.shadow
 
     async def follow(self, held: HeldHistory, request: Json, tenant: str) -> "Chain":

@@ -40,13 +40,13 @@ def read_error(error: object) -> Message:
 
 
 def leaves(value: object, labels: Container[str]) -> Iterator[str]:
-    """What is readable in a structured result, in its order. `labels` are left out at any depth."""
+    """What is readable in a structured result, in its order. One-word `labels` are left out."""
     if isinstance(value, list):
         for item in value:
             yield from leaves(item, labels)
     elif isinstance(value, dict):
         for key, item in value.items():
-            if key in labels and not isinstance(item, _NESTED):
+            if key in labels and not isinstance(item, _NESTED) and " " not in str(item):
                 continue
             if isinstance(item, str) and is_opaque(_INSIDE, value, key):
                 continue

@@ -170,7 +170,7 @@ class _Proxy:
 
     async def _screened(self, dialect: Dialect, body: bytes, record: RequestRecord) -> Exchange:
         request = parse_request(body)
-        chain = dialect.held and await self._chains.follow(dialect.held, request, record.tenant)
+        chain = await self._chains.follow(dialect.held, request, record.tenant) if dialect.held else None
         exchange = record.exchange = Exchange(
             self._runner, dialect, request, record.tenant, self._settings.max_turns, chain
         )

@@ -136,9 +136,9 @@ def _result(block: Json) -> Segment:
         match one:
             case str(text):
                 segment.parts.append(ToolResult(call, text))
-            case {"type": "text", "text": str(text)}:
+            case {"type": "text", "text": str(text), **rest}:
                 segment.parts.append(ToolResult(call, text))
-                segment.read_rest(one, _LABELS, "text")
+                segment.read_rest(rest, _LABELS)
             case {"type": "image" | "document" | "search_result" | "tool_reference" | "browser_state"} | None:
                 segment.parts += on_lines(call, _retrieved(one))
             case _ if block["type"] in ("tool_result", "mcp_tool_result"):

@@ -112,7 +112,7 @@ def add(segments: list[Segment], item: Json) -> None:
     elif kind in _RESULTS:
         segment = _segment(segments, "tool", item)
         _result(segment, kind, item)
-        segment.read_rest(item, _LABELS, *_RESULTS[kind])
+        segment.read_rest(item, _LABELS | {"name": None}, *_RESULTS[kind])
     elif kind in _SETTINGS:
         _segment(segments, _SETTINGS[kind], item).read_rest(item, _LABELS)
     else:

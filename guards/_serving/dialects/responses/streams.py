@@ -150,11 +150,11 @@ def _growth(item: Json, place: Json) -> tuple[Json, list[Json]]:
             written += _part("content_part", name, key, part, place | {"content_index": at})
         return {key: [] for key in ("content", "summary") if item.get(key)}, written
     empty, written = {}, []
-    if kind in _GROWING and isinstance(text := item.get(key := _GROWING[kind][0]), str):
-        name, empty = _GROWING[kind][1], {key: ""}
+    if kind in _GROWING and isinstance(text := item.get(field := _GROWING[kind][0]), str):
+        name, empty = _GROWING[kind][1], {field: ""}
         named = {"name": item["name"]} if kind == "function_call" else {}
         written = [_event(f"{name}.delta", **place, delta=text), _event(f"{name}.done", **place, **named)]
-        written[1][key] = text
+        written[1][field] = text
     if kind in _HOSTED and item.get("status") == "completed":
         written = [_event(f"{kind}.in_progress", **place), *written, _event(f"{kind}.completed", **place)]
     return empty, written
