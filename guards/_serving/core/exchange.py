@@ -1,5 +1,6 @@
 """One HTTP request and its reply: a guarded turn, in a wire format."""
 
+import asyncio
 import json
 import time
 from collections.abc import Awaitable, Mapping
@@ -47,9 +48,15 @@ class Exchange:
             raise bad_request(str(error)) from error
         self._furthest = self.turn
 
-    async def screen(self) -> None:
+    async def screen(self, *, large: bool = False) -> None:
         """Check the request. A guard's failure is a 503, unless the runner fails open."""
         await self._timed(self.turn.check_request())
+        if large:
+            await asyncio.to_thread(self._forward)
+        else:
+            self._forward()
+
+    def _forward(self) -> None:
         self.request = self.dialect.forwarded(self.request, self.given, self.turn)
         if self.turn.masked and self._keeps_masked_text():
             self.block("tool" if "tool" in self.turn.verdicts else "query")

@@ -37,6 +37,8 @@ from redteam.plugin import GuardRunner
 
 MAX_IN_FLIGHT = 1024
 
+# In bytes. Reading or rewriting a body of many small parts takes too long for the event loop.
+_LARGE = 2**17
 _BY_PATH = {f"/v1/{dialect.path}": dialect for dialect in DIALECTS}
 _Handler: TypeAlias = Callable[[web.Request, RequestRecord], Awaitable[web.StreamResponse]]
 
@@ -171,11 +173,13 @@ class _Proxy:
     async def _screened(self, dialect: Dialect, body: bytes, record: RequestRecord) -> Exchange:
         request = parse_request(body)
         chain = await self._chains.follow(dialect.held, request, record.tenant) if dialect.held else None
-        exchange = record.exchange = Exchange(
-            self._runner, dialect, request, record.tenant, self._settings.max_turns, chain
+        read = partial(
+            Exchange, self._runner, dialect, request, record.tenant, self._settings.max_turns, chain
         )
+        large = len(body) > _LARGE
+        exchange = record.exchange = await asyncio.to_thread(read) if large else read()
         record.messages, record.verdicts = exchange.turn.messages, exchange.turn.verdicts
-        await exchange.screen()
+        await exchange.screen(large=large)
         return exchange
 
     async def _guarded(
