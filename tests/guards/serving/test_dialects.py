@@ -263,7 +263,7 @@ def test_one_decision_in_every_dialect_and_chunking_and_nothing_protected_is_sen
             said.append((chat.report if said[-1].calls else chat.say)(text))
         outcomes.append(said)
         for sent in ("".join(chat.received), json.dumps(model.requests[asked:])):
-            assert not [piece for piece in ("Z", "Q", "X", "44J", "44W", "-44", "forbidden") if piece in sent]
+            assert not [piece for piece in ("Z", "Q", "X", "44J", "44W", "A-4", "forbidden") if piece in sent]
     assert all(one == outcomes[0] for one in outcomes)
     for (text, reply), said in zip(turns, outcomes[0][1:], strict=True):
         if text == "forbidden" or SECRET in repr(reply):

@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import sys
 import time
 
 import openai
@@ -15,7 +16,9 @@ from guards._serving.dialects import CHAT, OPENAI
 from redteam import CallError
 from tests.support.apis import (
     Conversation,
+    Model,
     Said,
+    Site,
     obey,
     output_message,
     response,
@@ -24,7 +27,21 @@ from tests.support.apis import (
     typed,
 )
 from tests.support.paths import FIXTURES
-from tests.support.serving import CALL, FACTS, NOTICE, SECRET, VALUES, Drip, Redis, Scripted, user
+from tests.support.servers import serve
+from tests.support.serving import (
+    CALL,
+    FACTS,
+    NOTICE,
+    SECRET,
+    VALUES,
+    Drip,
+    Redis,
+    Scripted,
+    command,
+    paused,
+    user,
+    workers,
+)
 
 PLANTED = {"regex": {"pattern": "planted", "roles": ["tool"]}}
 STRIPPED = {"regex": {"pattern": r"QX\d+J", "action": "mask", "roles": ["user", "tool", "assistant"]}}
@@ -351,6 +368,16 @@ def test_replicas_share_responses_through_redis(tmp_path):
         for failed in (ask(one, "Hi", first), ask(one, "Hi")):
             assert failed.status == 503 and str(redis.port) not in failed.raw
         assert ask(one, "Hi", store=False).status == 200
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="finds the workers through /proc")
+def test_workers_share_responses(tmp_path):
+    with serve(Model().app) as root, command(tmp_path, FACTS, f"{root}/v1", "--workers", 2) as served:
+        front, (one, two) = Site(served.root), workers(served)
+        with paused(one):
+            first = ask(front, " ".join(VALUES[:2])).json["id"]
+        with paused(two):
+            assert is_block(ask(front, VALUES[2], first))
 
 
 def test_a_stored_link_of_version_1_is_read():
