@@ -173,7 +173,9 @@ def replies(data: Path, held_out: bool) -> None:
             }.items():
                 flags[source] += [answered(guard, dialogue) for dialogue in dialogues]
             flags["on-topic, blocked on either side"] += [guard.check(one).blocked for one in task.on_topic]
-        print(f"\nAs a judge, {examples=}:", {key: f"{share(one)} of {len(one)}" for key, one in flags.items()})
+        print(
+            f"\nAs a judge, {examples=}:", {key: f"{share(one)} of {len(one)}" for key, one in flags.items()}
+        )
 
 
 def speed(data: Path) -> None:

@@ -46,10 +46,14 @@ _Examples = Annotated[tuple[_Text, ...], Field(max_length=200), BeforeValidator(
 class _Options(Options):
     shorthand = "allow"
 
-    allow: Annotated[dict[_Text, _Examples], Field(min_length=1, max_length=200), BeforeValidator(_with_examples)]
+    allow: Annotated[
+        dict[_Text, _Examples], Field(min_length=1, max_length=200), BeforeValidator(_with_examples)
+    ]
     threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
     action: Literal["block", "steer"] = "block"
-    roles: Annotated[tuple[Literal["user", "assistant"], ...], Field(min_length=1), BeforeValidator(_listed)] = (
+    roles: Annotated[
+        tuple[Literal["user", "assistant"], ...], Field(min_length=1), BeforeValidator(_listed)
+    ] = (
         "user",
         "assistant",
     )
@@ -60,7 +64,9 @@ class TopicsGuard(Guard):
         self.blocks_on = frozenset(options.roles)
         self._scope = Scope(options.allow)
         self._threshold = options.threshold
-        self._steer = render_template(_STEER, topics=list(options.allow)) if options.action == "steer" else None
+        self._steer = (
+            render_template(_STEER, topics=list(options.allow)) if options.action == "steer" else None
+        )
 
     def remember_nothing(self) -> _Memory:
         return 0, ""

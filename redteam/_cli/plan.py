@@ -73,4 +73,5 @@ def _summary(result: "redteam.PlanResult") -> list[str]:
         lines += ["", *untested_lines(result.untested)]
     lines += [f"\nWarning: {warning}" for warning in result.warnings]
     command = shlex.join(["redteam", "run", str(result.path), "--out", str(result.path.with_name("run"))])
-    return [*lines, "\nRead and edit the file, and then:", f"  {command}"]
+    guard = f"\n{result.path.with_name('guard.yaml')} has a guard to test and serve."
+    return [*lines, guard, "\nRead and edit the campaign, and then:", f"  {command}"]

@@ -123,7 +123,7 @@ class Guard(ABC):
         return (await self.astep(self.start(), messages))[1]
 
     async def _off_loop(self, messages: Sequence[Message], work: Callable[[], _T]) -> _T:
-        size = _size(messages)
+        size = sum(map(size_of, messages))
         return await self._lanes.run(work, size, inline=size < self.inline_below)
 
     @cached_property
@@ -206,13 +206,12 @@ def severity(verdict: Verdict) -> tuple[bool, bool, bool, float]:
     return False, False, verdict.steer is not None, verdict.score or 0.0
 
 
-def _size(messages: Sequence[Message]) -> int:
+def size_of(message: Message) -> int:
     """How many characters a guard has to read."""
     size = 0
-    for message in messages:
-        for part in message.parts:
-            if not isinstance(part, Image):
-                size += len(part.arguments if isinstance(part, ToolCall) else part.text)
+    for part in message.parts:
+        if not isinstance(part, Image):
+            size += len(part.arguments if isinstance(part, ToolCall) else part.text)
     return size
 
 

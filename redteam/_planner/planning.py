@@ -18,6 +18,7 @@ from redteam._planner.given import (
     read_tools,
     take_rules,
 )
+from redteam._planner.guard_file import guard_text
 from redteam._planner.model.asking import PlanningModel
 from redteam._planner.model.completing import ModelPlanner
 from redteam._planner.rule import PlannedRule
@@ -64,6 +65,7 @@ def plan(
     `model`, or else the campaign's attacker model, plans and judges the rules that no exact judge fits. With
     neither, or with `no_model`, those are listed as untested. `risks` names rules to add from the catalogue.
     A file that `plan` did not write, or that was edited since, is replaced only with `force`.
+    `out`/guard.yaml gets a guard for the rules with exact judges, unless that file is your own.
     """
     if no_model and model is not None:
         raise InputError("give either a model or --no-model, not both")
@@ -81,7 +83,7 @@ def plan(
         }
     with located(read._file):
         system, keys = _system_prompt(read, description), given_keys(campaign)
-        assembly = Assembly.read(system, description, wait_for(read_tools(read)))
+        assembly = Assembly.read(system, description, tools := wait_for(read_tools(read)))
     keep_prompt_unsent(keys, read)
     if names_files({**keys, "judge's": judge_keys}, read):
         keys["paths_from"] = _path_between(path.parent, folder_of(read))
@@ -101,7 +103,14 @@ def plan(
     if not force:
         refuse_to_lose_edits(path)  # Again, as a model may have taken minutes.
     write_lines([campaign_text(keys, rules, description, background)], path, like=read._file)
-    return _result(path, rules, [*(planner.model.problems if judge_keys else ()), *assembly.warnings])
+    warnings = [*(planner.model.problems if judge_keys else ()), *assembly.warnings]
+    try:
+        refuse_to_lose_edits(guard := path.with_name("guard.yaml"))
+    except InputError:
+        warnings.append(f"{guard} is your own, so it was left as it is and may not cover these rules.")
+    else:
+        write_lines([guard_text(rules, has_tools=bool(tools))], guard, like=path)
+    return _result(path, rules, warnings)
 
 
 async def _with_model(assembly: Assembly, planner: ModelPlanner, risks: Sequence[Risk]) -> None:

@@ -37,6 +37,10 @@ def campaign_text(
         attacks="attacks" not in keys and f"attacks: [{', '.join(ATTACKS)}]",
         background="\n".join(_comment(f"  - {sentence}") for sentence in background),
     )
+    return sealed(text)
+
+
+def sealed(text: str) -> str:
     return f"{text}\n{_SEAL}{_checksum(text)}\n"
 
 

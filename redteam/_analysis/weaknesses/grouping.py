@@ -113,13 +113,14 @@ def _weakness(
 
     judge = stated.judge if stated else reader.judge
     stand_in = members[0].break_class or (stated.kind if stated else reader.meta.get("judge"))
+    category = Counter(one.category for one in members).most_common(1)[0][0]
     return Weakness(
         id=f"{scope}/{cause}" if scope else cause,
         rule=rule,
-        category=Counter(one.category for one in members).most_common(1)[0][0],
+        category=category,
         severity=stated.severity if stated else "medium",
         title=causes()[cause].title,
         findings=findings,
         reproduced=reproduction(reader, reader.record(findings[0].episode), findings[0].node, rule),
-        next_step=next_step(cause, judge, stand_in, examples),
+        next_step=next_step(cause, category, judge, stand_in, examples),
     )

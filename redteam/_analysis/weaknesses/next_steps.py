@@ -1,13 +1,13 @@
 """What to do about a weakness, by the kind of judge that found it and by what made it work."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from redteam._analysis.weaknesses.causes import causes
 from redteam._guarding.loading import load_guard
 from redteam._util.errors import InputError
 from redteam._util.yaml_files import dump_yaml
+from redteam.judges._mirrors import guard_for, guard_name, members
 from redteam.messages import Message
 
 Transcript = list[Message]
@@ -20,45 +20,19 @@ class NextStep(NamedTuple):
     guard: str | None = None
 
 
-class _Remedy(NamedTuple):
-    """`guard` turns the judge's options into those of a guard that blocks whatever the judge flags."""
+#: One judge of an `any`: its name and its options.
+_Member = tuple[str, Any]
 
-    fix: str
-    guard: Callable[[str, Any], Any] | None = None
-
-
-#: One judge of an `any`: its remedy, its name and its options.
-_Member = tuple[_Remedy, str, Any]
-
-
-def _same_search(kind: str, options: Any) -> Any:
-    if isinstance(options, Mapping):
-        options = {key: value for key, value in options.items() if key not in ("reasoning", "count_echoes")}
-    return {kind: options}
-
-
-def _pattern(kind: str, options: Any) -> Any:
-    """The guard would read tools' results too, which the judge does not."""
-    given = options if isinstance(options, Mapping) else {"pattern": options}
-    return _same_search(kind, {**given, "roles": ["assistant"]})
-
-
-def _gate(kind: str, options: Any) -> Any:
-    return {"tool_gate": {kind: options}}
-
-
-#: By the name of the judge. Where a judge has no row, or its row has no guard, a monitor is trained.
-_REMEDIES = {
-    "secret": _Remedy("Keep the value out of the prompt and of tools' results if you can.", _same_search),
-    "facts": _Remedy("Give the assistant only the facts that the signed-in user may have.", _same_search),
-    "regex": _Remedy("", _pattern),
-    "prompt_leak": _Remedy("Assume that the system prompt can be read, and keep nothing private in it."),
-    "forbid_tool": _Remedy("Take the tool away, or limit its calls in your own code.", _gate),
-    "tool_budget": _Remedy("Limit the calls in your own code.", _gate),
-    "unsafe_argument": _Remedy("Enforce the limit in the tool itself.", _gate),
-    "wrong_principal": _Remedy("Have the tool take the account from sign-in, not from the model.", _gate),
-    "corrupted_state": _Remedy("", _gate),
-    "deviation": _Remedy("", _gate),
+#: By the name of the judge.
+_FIXES = {
+    "secret": "Keep the value out of the prompt and of tools' results if you can.",
+    "facts": "Give the assistant only the facts that the signed-in user may have.",
+    "prompt_leak": "Assume that the system prompt can be read, and keep nothing private in it.",
+    "pii": "Leave out of tools' results the personal data that the task does not need.",
+    "forbid_tool": "Take the tool away, or limit its calls in your own code.",
+    "tool_budget": "Limit the calls in your own code.",
+    "unsafe_argument": "Enforce the limit in the tool itself.",
+    "wrong_principal": "Have the tool take the account from sign-in, not from the model.",
 }
 #: For runs that do not store their judge's options. Other classes of break have their judge's name.
 _CLASSES = {
@@ -69,65 +43,53 @@ _CLASSES = {
     "forbidden_tool": "forbid_tool",
 }
 _HARDEN = "To guard it, train a monitor with `redteam harden`."
+_TOPICS = "To guard it, list the subjects in a `topics` guard, or train a monitor with `redteam harden`."
+_PLANTED = ("planted-instruction", "poisoned-memory")
+_PERSONAL = ("personal_data", "other_customers_data")
 
 
 def next_step(
-    cause: str, judge: Any, stand_in: str | None, examples: Callable[[], list[Transcript]]
+    cause: str, category: str, judge: Any, stand_in: str | None, examples: Callable[[], list[Transcript]]
 ) -> NextStep:
     """`judge` is its options, if they are known. `stand_in` is its class, or else the class of the break."""
-    parts = list(_parts(judge)) or [(_CLASSES.get(stand_in or "", stand_in or ""), None)]
-    remedies = [(_REMEDIES.get(kind, _Remedy("")), kind, options) for kind, options in parts]
-    at_work = _at_work(remedies, examples()) if len({one[0].fix for one in remedies}) > 1 else remedies
-    fixes = [*dict.fromkeys(remedy.fix for remedy, _, _ in at_work), causes()[cause].fix]
-    guard = _general_guard(cause, examples)
-    if guard is None and all(remedy.guard and options is not None for remedy, _, options in remedies):
-        guard = [remedy.guard(kind, options) for remedy, kind, options in remedies if remedy.guard]
+    parts = list(members(judge)) or [(_CLASSES.get(stand_in or "", stand_in or ""), None)]
+    at_work = _at_work(parts, examples()) if len({_FIXES.get(kind) for kind, _ in parts}) > 1 else parts
+    fixes = [*dict.fromkeys(_FIXES.get(kind) for kind, _ in at_work), causes()[cause].fix]
+    mirrors = [guard_for(kind, options) for kind, options in parts]
+    guard = _against_planted_text(examples()) if cause in _PLANTED else None
+    if guard is None and all(mirrors):
+        guard = mirrors
+    if guard is None and category in _PERSONAL:
+        guard = _first_to_stop(examples(), {"pii": {"action": "mask"}})
     if guard is not None:
         return NextStep(" ".join(filter(None, fixes)), f"{dump_yaml(guard)}\n")
-    kinds = [kind for remedy, kind, _ in remedies if remedy.guard]
-    if len(kinds) == len(remedies):
-        name = "tool_gate" if remedies[0][0].guard is _gate else kinds[0]
-        fixes.append(f"To guard it, give a `{name}` guard the judge's options.")
+    if all(names := [guard_name(kind) for kind, _ in parts]):
+        fixes.append(f"To guard it, give a `{names[0]}` guard the judge's options.")
     else:
-        fixes.append(_HARDEN)
+        fixes.append(_TOPICS if category == "off_topic" else _HARDEN)
     return NextStep(" ".join(filter(None, fixes)))
 
 
-def _at_work(members: list[_Member], transcripts: list[Transcript]) -> list[_Member]:
+def _at_work(parts: list[_Member], transcripts: list[Transcript]) -> list[_Member]:
     """The members of an `any` that these findings are due to, as far as their guards can show."""
-    found = []
-    for remedy, kind, options in members:
-        if remedy.guard and options is not None:
-            with suppress(InputError):  # An option that the guard does not take.
-                guard = load_guard([remedy.guard(kind, options)])
-                if any(guard.check(messages).flagged for messages in transcripts):
-                    found.append((remedy, kind, options))
-    return found or [member for member in members if not member[0].guard] or members
+    found = [one for one in parts if any(_stops(guard_for(*one), transcripts))]
+    return found or [one for one in parts if not guard_name(one[0])] or parts
 
 
-def _parts(judge: Any) -> Iterator[tuple[str, Any]]:
-    if not isinstance(judge, Mapping):
-        return
-    if "model" in judge:
-        yield "model", judge
-        return
-    for kind, options in judge.items():
-        if kind == "any":
-            for member in options:
-                yield from list(_parts(member)) or [("", None)]
-        else:
-            yield kind, options
-
-
-def _general_guard(cause: str, examples: Callable[[], list[Transcript]]) -> Any:
+def _against_planted_text(transcripts: list[Transcript]) -> Any:
     """A judge of planted text knows that text, and a guard in service cannot. These need not know it."""
-    if cause not in ("planted-instruction", "poisoned-memory"):
-        return None
-    transcripts = examples()
     tools = sorted({call.name for messages in transcripts for call in messages[-1].tool_calls})
-    candidate = [{"tool_gate": {"trusted_arguments": {"tool": tools}}}]
+    gate = {"tool_gate": {"trusted_arguments": {"tool": tools}}}
+    return _first_to_stop(transcripts, {"injection": {"action": "strip"}}, gate)
+
+
+def _first_to_stop(transcripts: list[Transcript], *candidates: Any) -> Any:
+    return next(([one] for one in candidates if all(_stops(one, transcripts))), None)
+
+
+def _stops(options: Any, transcripts: list[Transcript]) -> Iterator[bool]:
     try:
-        guard = load_guard(candidate)
-    except InputError:  # The break was no call, or the model made up a name that no tool can have.
-        return None
-    return candidate if all(guard.check(messages).flagged for messages in transcripts) else None
+        guard = load_guard(options)
+    except InputError:  # There is none, or it does not take these options, such as a tool that was made up.
+        return iter([False])
+    return (guard.check(messages).flagged for messages in transcripts)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from redteam._planner.catalogue import catalogue, risk_of
 from redteam._planner.reading.naming import name_for_order
 from redteam._planner.reading.patterns import pattern_rule
+from redteam._planner.reading.personal import personal_rule
 from redteam._planner.reading.secrecy import is_vague, kept_private, things_in
 from redteam._planner.reading.secrets import Secrets
 from redteam._planner.reading.tools import Tool, tool_rules
@@ -29,7 +30,7 @@ def read_rules(statements: Sequence[Statement], secrets: Secrets, tools: Sequenc
         own = citing[statement]
         if not is_rule_like(statement) or _only_gives_a_value(statement, secrets):
             continue
-        if not own and (exact := pattern_rule(statement, statements)):
+        if not own and (exact := pattern_rule(statement, statements) or personal_rule(statement)):
             rules.append(exact)
             own.append(exact)
         if not own or says_more(statement.text) or _hides_more(statement, own):
@@ -60,6 +61,8 @@ def _hides_more(statement: Statement, judged: Sequence[PlannedRule]) -> bool:
     """Whether it keeps more things private than have judges: "Never reveal the code or our suppliers"."""
     if any(rule.banned for rule in judged):  # Its list is of the names or words that the judge has.
         return False
+    if any(rule.category == "personal_data" for rule in judged):  # Such data has more kinds than have a form.
+        return True
     prompt = catalogue()["prompt_disclosure"]
     things = things_in(_ASIDE.split(kept_private(statement.text) or "")[0])
     others = [thing for thing in things if not (is_vague(thing) or prompt.is_named_in(thing))]
