@@ -72,7 +72,8 @@ def redis(tmp_path_factory):
 @pytest.fixture(scope="module")
 def running(tmp_path_factory, redis):
     folder, port = tmp_path_factory.mktemp("litellm"), free_port()
-    (folder / "guard.yaml").write_text(json.dumps([{"secret": SECRET}, FACTS, FORBIDDEN]))
+    masking = {"regex": {"pattern": r"QX\d+J", "action": "mask", "roles": ["user", "assistant"]}}
+    (folder / "guard.yaml").write_text(json.dumps([{"secret": SECRET}, FACTS, FORBIDDEN, masking]))
     with ChatServer(echo) as mock:
         front = Front(f"http://127.0.0.1:{port}", mock)
         line = launch(folder, mock.url, port, guard="guard.yaml", redis=redis.url)
@@ -99,6 +100,14 @@ def test_a_conversation_with_blocks(front, stream):
     assert [result.finish for result in results] == ["stop", "content_filter", "content_filter", "stop"]
     assert len(front.upstream.requests) == 3
     assert front.upstream.requests[-1]["messages"] == [*history[:2], history[-2]]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_masks_in_both_directions(front, stream):
+    front.upstream.answer = lambda body: echo(body | {"messages": [user("It is QX2J.")]})
+    result = front.chat("I am QX1J.", stream=stream, key=KEY)
+    assert (result.text, result.finish) == ("It is [REDACTED].", "stop") and "QX" not in result.raw
+    assert front.upstream.requests[-1]["messages"] == [user("I am [REDACTED].")]
 
 
 @pytest.mark.parametrize("stream", [False, True])
