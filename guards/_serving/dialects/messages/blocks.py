@@ -127,18 +127,17 @@ def _add(segment: Segment, block: Json) -> None:
 
 
 def _result(block: Json) -> Segment:
-    segment, call, content = (
-        Segment("tool", [block]),
-        str(block.get("tool_use_id") or ""),
-        block.get("content"),
+    segment, call = Segment("tool", [block]), str(block.get("tool_use_id") or "")
+    content: list[Any] = (
+        block["content"] if isinstance(block.get("content"), list) else [block.get("content")]
     )
-    for one in content if isinstance(content, list) else [content]:
+    for one in content:
         match one:
             case str(text):
                 segment.parts.append(ToolResult(call, text))
-            case {"type": "text", "text": str(text), **rest}:
+            case {"type": "text", "text": str(text)}:
                 segment.parts.append(ToolResult(call, text))
-                segment.read_rest(rest, _LABELS)
+                segment.read_rest(one, _LABELS, "text")
             case {"type": "image" | "document" | "search_result" | "tool_reference" | "browser_state"} | None:
                 segment.parts += on_lines(call, _retrieved(one))
             case _ if block["type"] in ("tool_result", "mcp_tool_result"):
