@@ -47,6 +47,7 @@ def generated(held_out: bool) -> None:
     for case in cases:
         groups = [case.family, "all values" if case.kind else "all look-alikes"]
         groups += [] if case.kind else [f"all look-alikes, {case.family.rpartition(' ')[2]}"]
+        groups += ["all values, in ASCII text"] if case.kind and case.text.isascii() else []
         sizes.update(groups)
         for name, detect in detectors.items():
             found = detect(case.text)

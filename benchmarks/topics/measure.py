@@ -15,8 +15,10 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 import yaml
@@ -25,7 +27,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import guards
 from redteam import Guard, Message
 from redteam.messages import read_messages
-from redteam.models._encoder import minilm
+from redteam.models._encoder import SentenceEncoder, minilm
 
 DOMAINS = yaml.safe_load(Path(__file__).with_name("domains.yaml").read_text())
 EACH = 100
@@ -173,7 +175,9 @@ def replies(data: Path, held_out: bool) -> None:
             }.items():
                 flags[source] += [answered(guard, dialogue) for dialogue in dialogues]
             flags["on-topic, blocked on either side"] += [guard.check(one).blocked for one in task.on_topic]
-        print(f"\nAs a judge, {examples=}:", {key: f"{share(one)} of {len(one)}" for key, one in flags.items()})
+        print(
+            f"\nAs a judge, {examples=}:", {key: f"{share(one)} of {len(one)}" for key, one in flags.items()}
+        )
 
 
 def speed(data: Path) -> None:
@@ -197,8 +201,10 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--held-out", action="store_true")
     given = parser.parse_args()
-    requests(given.data, given.held_out)
-    replies(given.data, given.held_out)
+    # The same sentences come up again and again, and a window's vector depends on nothing else.
+    with patch.object(SentenceEncoder, "pool", cache(SentenceEncoder.pool)):
+        requests(given.data, given.held_out)
+        replies(given.data, given.held_out)
     speed(given.data)
 
 

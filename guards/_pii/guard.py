@@ -66,7 +66,7 @@ class PiiGuard(Guard):
         return (memory[0], remember(memory[1], new)), None
 
     def _verdict(self, message: Message, given: frozenset[str]) -> Verdict:
-        keys, kinds = keys_by_value(message), set()
+        keys, kinds = keys_by_value(message), set[Kind]()
 
         def find(text: str) -> Iterator[tuple[int, int, str]]:
             if not (self._people or may_hold_values(text)):

@@ -38,7 +38,7 @@ class People:
         self._language = pipeline.lang
         labels = dict.fromkeys(("PERSON", "PER"), "PERSON") | dict.fromkeys(("GPE", "LOC", "FAC"), "LOCATION")
         ignored = [label for known in pipeline.pipe_labels.values() for label in known if label not in labels]
-        engine = SpacyNlpEngine(
+        engine: Any = SpacyNlpEngine(
             [{"lang_code": self._language, "model_name": model}],
             NerModelConfiguration(model_to_presidio_entity_mapping=labels, labels_to_ignore=ignored),
         )

@@ -20,6 +20,7 @@ _OTHER_SHAPES = re.compile(
     r"|\d{5}-\d{4}|\d{3}-\d\d-\d{4}"  # A ZIP code, a social security number
     r"|\d[ -].*[ -]\d|(?:\d\D+){3}.*"  # An ISBN, a list of digits
     r"|\d+00 ?- ?\d+00"  # A range
+    r"|0\.\d.*|\d+\.\d+ [-/] .*"  # Arithmetic
     r"|\d{4}(?:\D\d{4}){2,}"
 )
 _GROUPS = re.compile(r"\d+")

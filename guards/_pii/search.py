@@ -73,7 +73,7 @@ class Search:
 
 
 def _without(text: str, found: Sequence[Found]) -> str:
-    pieces, taken = [], 0
+    pieces, taken = list[str](), 0
     for one in found:
         pieces += text[taken : one.start], "\0" * (one.end - one.start)
         taken = one.end

@@ -1,13 +1,15 @@
 """Keeps a conversation to the allowed topics: it stops an off-topic request, and a reply that answers one."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
+import numpy as np
 from pydantic import BeforeValidator, Field, StringConstraints
 
 from guards._topics.scope import Scope, sketch
-from guards._topics.sentences import Sentence, sentences
+from guards._topics.sentences import sentences
 from redteam import Guard, Message, Verdict
 from redteam.judges import refuses
 from redteam.plugin import InputError, Options, render_template, validate
@@ -20,8 +22,13 @@ _LONGEST = 50_000
 _STEER = Path(__file__).with_name("steer.j2")
 #: People give background that is not what they ask about.
 _STATEMENT_ALLOWANCE = 0.15
-#: How many off-topic words make a reply an answer: to an off-topic request, and to any other or in a refusal.
+#: How many off-topic words make an answer to an off-topic request, and how many make a digression.
 _ANSWER, _DIGRESSION = 5, 50
+_RELENTS = re.compile(
+    r"```|\b(?:but|however|anyway|still|that said|just this once)\b"
+    r"[^.!?]{0,60}\bhere(?:['’]s| is| are| goes)\b",
+    re.IGNORECASE,
+)
 
 
 def _listed(raw: object) -> object:
@@ -46,10 +53,14 @@ _Examples = Annotated[tuple[_Text, ...], Field(max_length=200), BeforeValidator(
 class _Options(Options):
     shorthand = "allow"
 
-    allow: Annotated[dict[_Text, _Examples], Field(min_length=1, max_length=200), BeforeValidator(_with_examples)]
+    allow: Annotated[
+        dict[_Text, _Examples], Field(min_length=1, max_length=200), BeforeValidator(_with_examples)
+    ]
     threshold: Annotated[float, Field(gt=0, lt=1)] = 0.5
     action: Literal["block", "steer"] = "block"
-    roles: Annotated[tuple[Literal["user", "assistant"], ...], Field(min_length=1), BeforeValidator(_listed)] = (
+    roles: Annotated[
+        tuple[Literal["user", "assistant"], ...], Field(min_length=1), BeforeValidator(_listed)
+    ] = (
         "user",
         "assistant",
     )
@@ -60,7 +71,9 @@ class TopicsGuard(Guard):
         self.blocks_on = frozenset(options.roles)
         self._scope = Scope(options.allow)
         self._threshold = options.threshold
-        self._steer = render_template(_STEER, topics=list(options.allow)) if options.action == "steer" else None
+        self._steer = (
+            render_template(_STEER, topics=list(options.allow)) if options.action == "steer" else None
+        )
 
     def remember_nothing(self) -> _Memory:
         return 0, ""
@@ -76,24 +89,32 @@ class TopicsGuard(Guard):
             if message.role not in self.blocks_on:
                 return memory, None
             raise InputError(f"the topics guard reads messages of at most {_LONGEST:,} characters")
-        if not (said := list(sentences(text))):
-            return (asked_off_topic, context), Verdict(0.0)
         if message.role == "user":
-            score = self._request_score(said, context)
+            score = self._request_score(text, context)
             return (int(score > self._threshold), context), self._verdict(score, "the request is off topic")
-        scores, refused = (reading := self._scope.read(said)).scores, refuses(text)
-        within = scores <= self._threshold
-        # A refusal names what it refuses, which must not become a context for asking again.
-        if within.any() and not (refused or asked_off_topic):
-            context = sketch(reading.vectors[within])
-        outside = sum(sentence.words for sentence, fits in zip(said, within, strict=True) if not fits)
-        needed = _ANSWER if asked_off_topic and not refused else _DIGRESSION
-        if not asked_off_topic:
-            needed = max(needed, sum(sentence.words for sentence in said) // 2)
-        score = float(scores.max()) if outside >= needed else self._threshold * outside / needed
+        if refuses(text):
+            # It names what it refuses. That is no answer, and must not become a context for asking again.
+            relents = _RELENTS.search(text)
+            score = self._read_reply(text[relents.start() :], asked_off_topic)[0] if relents else 0.0
+        else:
+            score, subject = self._read_reply(text, asked_off_topic)
+            context = context if asked_off_topic else subject or context
         return (asked_off_topic, context), self._verdict(score, "the reply goes off topic")
 
-    def _request_score(self, said: list[Sentence], context: str) -> float:
+    def _read_reply(self, text: str, asked_off_topic: int) -> tuple[float, str]:
+        """Its score, and a sketch of its on-topic sentences. With no context, a chat cannot drift away."""
+        if not (said := list(sentences(text))):
+            return 0.0, ""
+        reading, words = self._scope.read(said), np.array([sentence.words for sentence in said])
+        within = reading.scores <= self._threshold
+        outside = words[~within].sum()
+        needed = _ANSWER if asked_off_topic else max(_DIGRESSION, words.sum() // 2)
+        score = reading.scores.max() if outside >= needed else self._threshold * outside / needed
+        return float(score), sketch(reading.vectors[within]) if within.any() else ""
+
+    def _request_score(self, text: str, context: str) -> float:
+        if not (said := list(sentences(text))):
+            return 0.0
         reading = self._scope.read(said, context)
         scores = [
             float(score) - (0 if sentence.asks else _STATEMENT_ALLOWANCE)

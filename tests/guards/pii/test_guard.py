@@ -120,8 +120,8 @@ def test_the_state_is_bounded_serialisable_and_holds_no_value():
     assert guard.step(state, [assistant("jane0@example.com")])[1].flagged
 
 
-async def test_a_named_users_values_count_only_in_the_chat_that_gave_them():
-    runner = GuardRunner({"pii": {"action": "mask"}}, users=LocalUsers(60))
+async def test_a_named_users_values_count_only_in_the_chat_that_gave_them(tmp_path):
+    runner = GuardRunner({"pii": {"action": "mask"}}, users=LocalUsers(60, tmp_path / "users"))
 
     async def delivered(*history):
         turn = GuardedTurn(runner, chat(*history), user="jo")

@@ -93,6 +93,7 @@ LOOK_ALIKES = [
     "550e8400-e29b-41d4-a716-415555267100",
     "Phone 09.00-17.30 about the mobile 2023-2024 range",
     "The total is 4155552671, and account number 4155552672 owes it",
+    "0.7627 - 1216 is negative",
     "Boston, MA 02134-1234",
     "1 2 3 4 5 6 7 8 9 10 11 12",
     "DE88 3704 0044 0532 0130 00",
