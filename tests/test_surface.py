@@ -32,7 +32,7 @@ def test_attacks_and_guards_use_only_public_names_of_the_core():
     """import-linter sees modules. This sees the names taken from them, and their private members."""
     private = {
         name
-        for module in surface.MODULES[:-2]
+        for module in surface.MODULES[: surface.MODULES.index("guards")]
         for kind in (
             getattr(importlib.import_module(module), public)
             for public in importlib.import_module(module).__all__

@@ -35,7 +35,9 @@ MODULES = [
     "redteam.models",
     "redteam.judges",
     "guards",
+    "guards.langchain",
     "guards.litellm",
+    "guards.openai_agents",
 ]
 #: Users get these from us, so their constructors are no promise.
 MADE_FOR_YOU = {
