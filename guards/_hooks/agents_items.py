@@ -88,7 +88,7 @@ def _parts(item: Item) -> Iterator[_Part]:
         yield from map(Reasoning, dict.fromkeys(strings_in(item)))
 
 
-def _content(content: object) -> Iterator[_Part]:
+def _content(content: Any) -> Iterator[_Part]:
     for part in content if isinstance(content, list) else [content]:
         match part:
             case str(text) | {"type": "refusal", "refusal": str(text)}:
