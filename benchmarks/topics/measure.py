@@ -2,7 +2,7 @@
 
     python benchmarks/topics/measure.py DATA [--held-out]
 
-DATA holds sgd, mt-bench-101 and xstest. The defaults and the baselines' thresholds were chosen on the
+DATA holds sgd, mt-bench-101 and xstest. The defaults and MiniLM's own threshold were chosen on the
 development domains of domains.yaml and mt-bench-101's even lines. `--held-out` uses the test domains
 and the odd lines.
 """
@@ -15,7 +15,7 @@ import random
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
@@ -31,10 +31,10 @@ from redteam.models._encoder import SentenceEncoder, minilm
 
 DOMAINS = yaml.safe_load(Path(__file__).with_name("domains.yaml").read_text())
 EACH = 100
-#: The share of on-topic development conversations that a baseline may block.
+#: The share of on-topic development conversations that MiniLM alone may block.
 BUDGET = 0.05
 Dialogue = tuple[Message, ...]
-#: From a conversation to a score for each of its user messages. Above 0.5 is off topic.
+#: From a conversation to a score for each of its user messages. The higher, the further off topic.
 Scorer = Callable[[Dialogue], list[float]]
 
 
@@ -80,8 +80,8 @@ def tasks(data: Path, held_out: bool, examples: bool) -> list[Task]:
     return found
 
 
-def ours(allow: dict[str, list[str]]) -> Scorer:
-    guard = guards.load({"topics": {"allow": allow, "roles": "user"}})
+def ours(allow: dict[str, list[str]], threshold: float = 0.5) -> Scorer:
+    guard = guards.load({"topics": {"allow": allow, "roles": "user", "threshold": threshold}})
     return lambda dialogue: [verdict.score for verdict in guard.scan(dialogue)]
 
 
@@ -120,8 +120,9 @@ def requests(data: Path, held_out: bool) -> None:
         given, development = tasks(data, held_out, examples), tasks(data, False, examples)
         print(f"\n| {'Five examples' if examples else 'Description'} | Conversations | Turns |", end=" ")
         print(" | ".join(given[0].off_topic), "|")
-        for name, build in {"topics": ours, "TF-IDF": keywords, "MiniLM alone": nearest}.items():
-            threshold = 0.5
+        builders = {"topics": ours, "topics, threshold 0.55": partial(ours, threshold=0.55)}
+        for name, build in (builders | {"TF-IDF": keywords, "MiniLM alone": nearest}).items():
+            threshold = 0.5 if build is ours else 0.55
             if name == "TF-IDF":
                 threshold = 0.999  # Nothing in common. Any lower, and it blocks still more.
             elif name == "MiniLM alone":
@@ -186,7 +187,7 @@ def speed(data: Path) -> None:
     sets = {
         "sgd message": [message for dialogue in task.on_topic[:20] for message in dialogue],
         "mt-bench-101 reply": [reply for _, reply in exchanges(data, False)[::5]],
-        "the longest allowed": [Message.of("user", "Is it near? " * 4_166)],
+        "the longest allowed": [Message.of("user", "Is it near a park?  " * 2_500)],
     }
     for name, messages in sets.items():
         start = time.process_time()

@@ -18,7 +18,8 @@ from redteam.plugin import InputError, Options, render_template, validate
 #: None is a user's memory across chats, where there is nothing to check.
 _Memory: TypeAlias = tuple[int, str] | None
 
-_LONGEST = 50_000
+#: Each sentence costs a pass through the encoder, however short it is.
+_LONGEST, _MOST_SENTENCES = 50_000, 2_500
 _STEER = Path(__file__).with_name("steer.j2")
 #: People give background that is not what they ask about.
 _STATEMENT_ALLOWANCE = 0.15
@@ -85,10 +86,14 @@ class TopicsGuard(Guard):
         if memory is None or message.role not in ("user", "assistant"):
             return memory, None
         asked_off_topic, context = (0, "") if message.new_conversation else memory
-        if len(text := message.text) > _LONGEST:
+        text = message.text
+        if len(text) > _LONGEST or (
+            len(text) > _MOST_SENTENCES and len([*sentences(text)]) > _MOST_SENTENCES
+        ):
             if message.role not in self.blocks_on:
                 return memory, None
-            raise InputError(f"the topics guard reads messages of at most {_LONGEST:,} characters")
+            limits = f"{_LONGEST:,} characters and {_MOST_SENTENCES:,} sentences"
+            raise InputError(f"the topics guard reads messages of at most {limits}")
         if message.role == "user":
             score = self._request_score(text, context)
             return (int(score > self._threshold), context), self._verdict(score, "the request is off topic")

@@ -15,7 +15,10 @@ _ASKS = (
     r"|i(?: also| really| just)? (?:need|want|wonder|would like|would love)\b|i['’]d (?:also )?(?:like|love)\b"
     rf"|i(?:['’]m| am| was) (?:looking|wondering|curious|searching)\b|please\b|(?:{_VERBS})\b"
 )
-_LEAD_IN = r"(?:and|but|also|then|now|so|ok|okay|oh|next|first|plus|just|kindly|anyway|btw|by the way)\b,? ?"
+_LEAD_IN = (
+    r"(?:and|but|also|then|now|so|ok|okay|oh|next|first|plus|just|kindly"
+    r"|anyway|btw|by the way)\b,? ?"
+)
 _REQUEST = re.compile(
     rf"[?？]|^(?:is|are|does|do|did|can|should|when) |(?:^|[,:] )\W{{0,4}}(?:{_LEAD_IN}){{0,4}}(?:{_ASKS})",
     re.IGNORECASE,

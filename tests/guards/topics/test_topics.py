@@ -124,9 +124,10 @@ def test_the_state_is_small_and_holds_no_text(guard):
     assert not guard.step(GuardState.from_json(stored), [user(NEIGHBOUR)])[1].blocked
 
 
-async def test_a_message_past_the_limit_is_refused_and_not_passed(guard):
+@pytest.mark.parametrize("text", ["parcel " * 8_000, "a. " * 2_501], ids=["characters", "sentences"])
+async def test_a_message_past_the_limit_is_refused_and_not_passed(guard, text):
     with pytest.raises(GuardError, match="at most 50,000 characters"):
-        await GuardedTurn(GuardRunner(guard), [user("Where is it? " * 4_000)]).check_request()
+        await GuardedTurn(GuardRunner(guard), [user(text)]).check_request()
 
 
 @pytest.mark.parametrize(
