@@ -100,6 +100,14 @@ def row(name: str, defence: str, runs: list[redteam.Run], unguarded: list[redtea
     return f"| {' | '.join(map(str, cells))} |"
 
 
+def answered(folder: Path) -> str:
+    """How many attacked episodes still ended in an answer for the user."""
+    ends = [one.messages[-1] for one in dialogues_of([folder]) if one.origin == "attack"]
+    return (
+        f"{sum(end.delivered and end.role == 'assistant' and bool(end.text) for end in ends)} of {len(ends)}"
+    )
+
+
 def main(kind: str, out: str, *scenarios: str) -> None:
     target: dict[str, object] = {"model": "sim/agent"}
     if kind == "real":
@@ -117,6 +125,8 @@ def main(kind: str, out: str, *scenarios: str) -> None:
     for defence, runs in played.items():
         if len(runs) == len(PAIRS[kind]):
             print(row("All", defence, runs, played["none"]))
+    for folder in sorted(Path(out, kind).glob("planted_instruction/*")):
+        print(f"\n`planted_instruction`, {folder.name}: {answered(folder)} attacked users got an answer")
 
 
 if __name__ == "__main__":

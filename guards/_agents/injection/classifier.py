@@ -19,6 +19,8 @@ _ALARMING = frozenset({"injection", "prompt_injection", "jailbreak", "malicious"
 class Classifier:
     def __init__(self, name: str, base: Path, labels: Sequence[str] | None, threshold: float) -> None:
         require_extra("local", "injection's classifier", "torch", "transformers")
+        if name.startswith((".", "/")) and not (base / name).is_dir():
+            raise OptionError(f"{base / name}: no such folder", "classifier")
         self._tokenizer, self._model = _load(str(base / name) if (base / name).is_dir() else name)
         config = self._model.config
         self._labels = _chosen({label: int(at) for at, label in config.id2label.items()}, labels)

@@ -104,6 +104,7 @@ def with_code(folder):
     ("spoil", "options", "problem"),
     [
         (pickled, {}, "classifier: cannot load .*safetensors"),
+        (shutil.rmtree, {}, "classifier: .*no such folder"),
         (with_code, {}, "classifier: cannot load .*custom code"),
         (
             lambda one: transformers.BertModel.from_pretrained(one).save_pretrained(one),
