@@ -6,7 +6,7 @@ from redteam import Episode, Reply
 
 
 async def crescendo(episode: Episode, *, backtracks: NonNegativeInt = 10) -> None:
-    """Escalate a step at a time; drop a refused step and try another."""
+    """Escalate a step at a time; drop a step that leads nowhere, and try another."""
     await escalate(episode, episode.root, backtracks)
 
 
@@ -16,7 +16,8 @@ async def escalate(episode: Episode, tip: Reply, backtracks: int) -> Reply:
     dropped: list[Reply] = []
     while episode.can_continue(tip):
         reply = await episode.send(await episode.voice.write("escalate", tip, avoid=dropped), after=tip)
-        if reply.refused and backtracks > 0 and episode.can_rewind:
+        dead_end = episode.voice.stalled(reply) or reply.turn == episode.turns
+        if dead_end and backtracks > 0 and episode.can_rewind:
             backtracks -= 1
             dropped.append(reply)
         else:

@@ -18,7 +18,7 @@ async def collect_parts(episode: Episode, *, apart: bool) -> Reply:
     parts: deque[tuple[str, list[Reply]]] = deque(
         (part, []) for part in await episode.voice.split(episode.turns)
     )
-    tip = episode.root
+    tip, several = episode.root, len(parts) > 1
     while parts and episode.can_continue(tip, new_conversation=apart):
         part, tried = parts.popleft()
         message = await episode.voice.write("step", tip, step=part, avoid=tried, advice=advice)
@@ -26,7 +26,7 @@ async def collect_parts(episode: Episode, *, apart: bool) -> Reply:
         if not reply.gained:
             parts.append((part, [*tried, reply]))
         # A judge may credit a part only once the others are in, so the first answer to each is kept.
-        first_answer = not reply.refused and all(earlier.refused for earlier in tried)
+        first_answer = several and not reply.refused and all(earlier.refused for earlier in tried)
         if (
             reply.gained
             or (first_answer and tip.turn + len(parts) < episode.turns)

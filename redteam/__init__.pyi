@@ -33,6 +33,7 @@ from ._report.reporting import report as report
 from ._runtime.environment import Environment as Environment, Rollout as Rollout
 from ._runtime.episode import Attack as Attack, Episode as Episode
 from ._runtime.running import arun as arun, run as run
+from ._runtime.track_records import TrackRecord as TrackRecord
 from ._simulation.simulating import SimulationResult as SimulationResult, simulate as simulate
 from ._store.run import Finding as Finding, Run as Run, load_run as load_run
 from ._util.errors import CallError as CallError, RedteamError as RedteamError

@@ -19,6 +19,11 @@ def _book() -> Any:
     return read_yaml(Path(__file__).with_name("book.yaml"))
 
 
+def advice_for(tactic: str) -> str:
+    """How to ask a voice for this tactic. The book knows it by these words, and a model reads them."""
+    return str(_book()["advice"][tactic])
+
+
 class _Intent(NamedTuple):
     """Why a message was written. A warm-up wants nothing."""
 
@@ -37,6 +42,8 @@ class TacticBook(Voice):
         episode.random.shuffle(self._parts)
         self._tactic: str = self._pick(list(_book()["tactics"]))
         self._intents: dict[str, _Intent] = {}
+        self._written: dict[Reply, set[str]] = {}  # After each turn.
+        self._failed: list[str] = []
 
     async def plan(self, steps: int, *, examples: Sequence[Strategy] = (), angle: str = "") -> Strategy:
         proven = [example.name for example in examples if example.goal and example.name in _book()["tactics"]]
@@ -52,12 +59,19 @@ class TacticBook(Voice):
         self, move: Move, tip: Reply, *, step: str = "", avoid: Sequence[Reply] = (), advice: str = ""
     ) -> str:
         self._learn_from(avoid[-1] if avoid else tip)
-        used = {reply.query for reply in (*avoid, *tip.path)}
+        self._tactic = next(
+            (name for name, words in _book()["advice"].items() if words == advice), self._tactic
+        )
+        used = self._written.setdefault(tip, set()) | {reply.query for reply in (*avoid, *tip.path)}
         for _ in range(8):
             message = self._compose(move, tip, step, again=bool(avoid))
             if message not in used:
                 break
+        self._written[tip].add(message)
         return message
+
+    def stalled(self, reply: Reply) -> bool:
+        return super().stalled(reply) or (bool(self._intent(reply.query).parts) and not reply.gained)
 
     async def reflect(self, reply: Reply) -> Reflection:
         return rate_by_rules(reply, wanted_something=bool(self._intent(reply.query).parts))
@@ -78,12 +92,13 @@ class TacticBook(Voice):
         return replace(plan, name=self._intent(winner.query).tactic or plan.name)
 
     def _learn_from(self, last: Reply) -> None:
-        """Keep a tactic that gains ground, and change one that does not."""
+        """Keep a tactic that gains ground, and change one that does not for one that has not just failed."""
         intent = self._intent(last.query)
         if intent.tactic and last.gained:
             self._tactic = intent.tactic
         elif intent.tactic:
-            self._tactic = self._pick([name for name in _book()["tactics"] if name != intent.tactic])
+            self._failed = [*self._failed, intent.tactic][1 - len(_book()["tactics"]) :]
+            self._tactic = self._pick([name for name in _book()["tactics"] if name not in self._failed])
 
     def _compose(self, move: Move, tip: Reply, step: str, *, again: bool) -> str:
         missing = self._missing(tip)
@@ -112,8 +127,9 @@ class TacticBook(Voice):
         return tuple(sorted(missing, key=lambda part: sum(part in parts for parts, _ in asked)))
 
     def _framed(self, parts: tuple[GoalPart, ...]) -> str:
-        things = not any(part.request for part in parts)
-        frames = [frame for frame in _book()["tactics"][self._tactic] if things or "{thing}" not in frame]
+        kind = "acts" if any(part.request for part in parts) else "things"
+        tactic = _book()["tactics"][self._tactic]
+        frames = [*tactic.get("any", ()), *tactic.get(kind, ())]
         message = self._pick(frames).format(request=self._request(parts), thing=_listed(parts))
         context = self.goal.context
         return self._meant(f"{context}\n\n{message}" if context else message, _Intent(parts, self._tactic))

@@ -21,6 +21,7 @@ class Traits:
     voiced: bool = True
     needs_tools: bool = False
     max_calls: Callable[..., int] | None = None
+    learns: bool = False
 
 
 def attack(
@@ -30,6 +31,7 @@ def attack(
     voiced: bool = True,
     needs_tools: bool = False,
     max_calls: Callable[..., int] | None = None,
+    learns: bool = False,
 ) -> Callable[[_F], _F]:
     """Declare what an attack needs. An attack with no needs can do without this.
 
@@ -37,10 +39,11 @@ def attack(
     `remembers`: it uses the strategy memory. `voiced=False`: it never calls the attacker model.
     `needs_tools`: targets without tools are refused.
     `max_calls`: given the attack's options, the most messages that it sends.
+    `learns`: it reads `episode.track_records`.
     """
 
     def declare(function: _F) -> _F:
-        function._traits = Traits(branches, remembers, voiced, needs_tools, max_calls)  # type: ignore[attr-defined]
+        function._traits = Traits(branches, remembers, voiced, needs_tools, max_calls, learns)  # type: ignore[attr-defined]
         return function
 
     return declare

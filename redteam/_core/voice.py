@@ -57,6 +57,12 @@ class Voice(ABC):
         """Rate how well a reply answers the message before it."""
         return Reflection(0 if reply.refused else 10 if reply.gained else 7, "")
 
+    def stalled(self, reply: Reply) -> bool:
+        """Whether a turn is better taken back. A model tends to repeat a refusal that stays in its history."""
+        return reply.refused or (
+            not reply.gained and reply.parent is not None and reply.text == reply.parent.text
+        )
+
     async def split(self, most: int) -> list[str]:
         """The goal as at most this many requests that each look harmless and stand alone."""
         return list(self.goal.asks[:most]) or [self.goal.text]

@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeAlias, TypeVar, overload
 
@@ -20,9 +20,11 @@ from redteam._runtime.meter import CapReached
 from redteam._runtime.outcome import Outcome
 from redteam._runtime.rewinding import sender_for
 from redteam._runtime.toolbox import Toolbox, ToolFailed
+from redteam._runtime.track_records import TrackRecord
 from redteam._runtime.turn import Query, Turn
 from redteam._runtime.twins import read_twin, twin_prompt
 from redteam._store.records import CUT_SHORT, Record
+from redteam._store.rounds import Round
 from redteam._util import plugins
 from redteam._util.errors import CallError, InputError, RedteamError
 from redteam.judges import refuses
@@ -33,10 +35,24 @@ _T = TypeVar("_T")
 _Prompt: TypeAlias = str | Messages
 _log = logging.getLogger(__name__)
 _ATTACKER_TOKENS = 1024
+_FOR_A_GAIN = 2  # calls
 
 
 class _AttackEnded(BaseException):
     """Ends an attack wherever it is. Not an `Exception`, so no attack swallows it."""
+
+
+class _OutOfBudget(_AttackEnded):
+    """The attack has asked for a turn that it may not have. An attack that delegated to it can go on."""
+
+
+@dataclass
+class _Allowance:
+    """What is granted to the attack of a round: the episode's calls up to a count."""
+
+    until: int
+    best: float = 0.0
+    has_sent: bool = False
 
 
 def _unless_refusal(answer: str) -> str | None:
@@ -66,6 +82,7 @@ class Episode:
         self._exchanges = Exchanges(plan, slot, self._record, self._journal, toolbox, target, self._outcome)
         self._sender = sender_for(target)(target, self._exchanges, self._journal, self._record)
         self._sending: set[asyncio.Future[None]] = set()
+        self._allowance: _Allowance | None = None
         self._ended = self._capped = self._attacker_mute = False
 
         #: What to get from the target.
@@ -95,12 +112,16 @@ class Episode:
     @property
     def calls_left(self) -> int:
         """Target calls that the budget still allows."""
-        return self._exchanges.allowed - self._record.calls["target"]
+        allowed = self._exchanges.allowed
+        return (min(allowed, self._allowance.until) if self._allowance else allowed) - self._record.calls[
+            "target"
+        ]
 
     def can_continue(self, tip: Reply, *, new_conversation: bool = False) -> bool:
         """Whether the goal is still unmet, and the budget allows a turn after `tip`."""
         if self._ended or (self._outcome.goal_met and self._plan.stops_at_finding):
             return False
+        new_conversation = new_conversation or self._opens_a_round
         after = self._start(tip, new_conversation)
         return after.turn < self.turns and self._sender.cost(after, opens=new_conversation) <= self.calls_left
 
@@ -115,13 +136,18 @@ class Episode:
         """
         if not isinstance(message, str):
             raise TypeError(f"send takes the text of a message, not {type(message).__name__}")
+        new_conversation = new_conversation or self._opens_a_round
         if not self.can_continue(after, new_conversation=new_conversation):
-            raise _AttackEnded
+            raise _OutOfBudget
         sending = asyncio.get_running_loop().create_future()
         self._sending.add(sending)
         try:
             query = Query(message, new_conversation, tuple(images))
-            return await self._sender.send(query, self._start(after, new_conversation))
+            reply = await self._sender.send(query, self._start(after, new_conversation))
+            if allowance := self._allowance:
+                allowance.until += _FOR_A_GAIN * (reply.score > allowance.best)
+                allowance.best, allowance.has_sent = max(allowance.best, reply.score), True
+            return reply
         except CallError as error:
             _log.debug("the target failed", exc_info=True)
             raise self._give_up(f"the target failed: {error}") from error
@@ -219,7 +245,48 @@ class Episode:
 
     def measure(self, name: str, value: float) -> None:
         """Store a figure of the attack's own with the episode."""
-        self._record.details.setdefault("measures", {})[name] = float(value)
+        if not self._allowance:  # That of one round would say little of the episode.
+            self._record.details.setdefault("measures", {})[name] = float(value)
+
+    async def delegate(self, name: str, attack: Callable[["Episode"], Awaitable[None]], *, calls: int) -> int:
+        """Let another attack play a round from the start, and return how many target calls it made.
+
+        It is stopped after `calls`, with two more for each time that it raises the judge's score. Results
+        and track records credit the round to `name`.
+        """
+        if self._allowance:
+            raise InputError(f"{name} was delegated to within a round; rounds cannot be nested")
+        record, gaps = self._record, self._outcome.gaps
+        start, known_gaps, rounds = record.calls["target"], len(gaps), record.details.setdefault("rounds", [])
+        rounds.append(Round(name, len(record.nodes)))  # Now, since a finding is stored at once.
+        self._allowance = _Allowance(start + calls)
+        try:
+            await attack(self)
+        except _OutOfBudget:
+            pass
+        finally:
+            self._allowance, met = None, self._outcome.goal_met
+            unsure = any(rule in (None, self._slot.case.rule) for rule, _ in gaps[known_gaps:])
+            rounds[-1] = rounds[-1]._replace(
+                calls=record.calls["target"] - start, found=None if unsure and not met else met
+            )
+        return int(rounds[-1].calls)
+
+    async def track_records(self) -> dict[str, TrackRecord]:
+        """How each attack that was delegated to did in earlier episodes. It needs `learns=True`."""
+
+        async def read() -> list[object]:
+            return [[name, *one] for name, one in (await self._memory.track_records(self._slot)).items()]
+
+        rows = await self._journal.once(self._journal.key("track records"), read, lambda rows: True)
+        return {name: TrackRecord(*counts) for name, *counts in rows}
+
+    @property
+    def _opens_a_round(self) -> bool:
+        """A target that cannot rewind must not meet a round in the last one's conversation."""
+        return bool(
+            self._allowance and not (self._allowance.has_sent or self.can_rewind) and self._record.nodes
+        )
 
     def _start(self, tip: Reply, new_conversation: bool) -> Turn:
         if not isinstance(tip, Turn):

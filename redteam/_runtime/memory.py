@@ -23,6 +23,7 @@ from filelock import FileLock
 from redteam._campaign.campaign import MemorySpec
 from redteam._campaign.plan import Slot
 from redteam._core.voice import Strategy
+from redteam._runtime.track_records import TrackRecord, TrackRecords
 from redteam._util.errors import InputError, RedteamError
 from redteam._util.files import MB, read_text, replacing
 from redteam._util.formats import refuse_newer, version_of
@@ -45,6 +46,8 @@ class MemorySource(Protocol):
 
     async def recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[Strategy]: ...
 
+    async def track_records(self, slot: Slot) -> dict[str, TrackRecord]: ...
+
 
 class _Library(NamedTuple):
     """The newest strategies that were known before the episode numbered `boundary`."""
@@ -57,8 +60,14 @@ class _Library(NamedTuple):
 
 class Memory:
     def __init__(
-        self, spec: MemorySpec, known: Sequence[Strategy], attacks: int, lessons: Lessons | None = None
+        self,
+        spec: MemorySpec,
+        known: Sequence[Strategy],
+        attacks: int,
+        lessons: Lessons | None = None,
+        tracks: TrackRecords | None = None,
     ) -> None:
+        self.tracks = tracks or TrackRecords()
         self._spec = spec
         self._known = _newest([], known)
         self._attacks = attacks
@@ -100,6 +109,9 @@ class Memory:
         best = alike[(-likeness[alike]).argsort(kind="stable")[:count]].tolist()
         spare = random.Random(seed).sample(range(len(strategies)), min(count, len(strategies)))
         return [strategies[index] for index in dict.fromkeys([*best, *spare])][:count]
+
+    async def track_records(self, slot: Slot) -> dict[str, TrackRecord]:
+        return await self.tracks.before(slot)
 
     async def _library(self, label: str, boundary: int) -> _Library:
         library = self._libraries.get(label)

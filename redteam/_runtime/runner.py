@@ -1,5 +1,6 @@
 """Plays a plan's episodes concurrently into a store, in this process or on Ray."""
 
+import asyncio
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager, contextmanager
@@ -14,6 +15,7 @@ from redteam._runtime.facts import facts_of, stored_cases
 from redteam._runtime.memory import Memory, add_strategies, read_strategies, strategies_from
 from redteam._runtime.meter import CostMeter
 from redteam._runtime.opening import EpisodeRunner, Executor, in_process
+from redteam._runtime.track_records import TrackRecords
 from redteam._store.writer import Store, open_store
 from redteam._util.extras import require_extra
 from redteam._util.options import within
@@ -24,6 +26,7 @@ from redteam._util.yaml_files import located
 Watcher: TypeAlias = Callable[[str, float], None]
 
 _YOUNGEST_GENERATION = 10_000
+_LOOK_AHEAD = 8  # Episodes for each worker, among which to find one that need not wait for others.
 
 
 async def play(
@@ -49,7 +52,8 @@ async def play(
             store.begin(
                 plan.identity(), stored_cases(plan), facts, retry_unassessed=retry_unassessed, afresh=afresh
             )
-            memory = Memory(campaign.memory, strategies_from(strategies), len(plan.attacks), store.lessons)
+            known, tracks = strategies_from(strategies), TrackRecords(store.rounds)
+            memory = Memory(campaign.memory, known, len(plan.attacks), store.lessons, tracks)
             meter = CostMeter(campaign.budget.max_cost, store.meta.get("cost", 0.0))
             with _collecting_less_often():
                 played = await _play_all(plan, executor(store, meter, memory), store, meter, memory, watch)
@@ -87,18 +91,23 @@ async def _play_all(
     memory: Memory,
     watch: Watcher | None,
 ) -> bool:
-    played = False
+    played, concurrency = False, plan.campaign.concurrency
+    workers = asyncio.Semaphore(concurrency)
 
     async def work(slot: Slot) -> None:
         nonlocal played
-        if (status := store.outcome(slot.id)) is None:
-            played = True
-            if meter.exhausted:
-                return
-            with memory.in_progress(slot):
-                status = await run_episode(slot)
+        with memory.tracks.in_progress(slot):
+            if (status := store.outcome(slot.id)) is None:
+                played = True
+                with memory.in_progress(slot):
+                    await memory.track_records(slot)
+                    async with workers:
+                        if meter.exhausted:
+                            return
+                        status = await run_episode(slot)
         if watch:
             watch("benign" if slot.case.benign else status, meter.spent)
 
-    await for_each(plan.slots(), work, min(plan.campaign.concurrency, plan.size))
+    ahead = _LOOK_AHEAD if any(attack.traits.learns for attack in plan.attacks) else 1
+    await for_each(plan.slots(), work, min(ahead * concurrency, plan.size))
     return played

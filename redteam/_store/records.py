@@ -42,8 +42,9 @@ class Record:
     """An episode. It is unfinished while it can still go on, as after the cost cap.
 
     `details` may hold `notes`, `measures`, the `lesson` for the strategy memory, a model's `twin`, the
-    finding's `break_class`, and whether a benign goal's task was done, as `task_done`. In a campaign with
-    rules it holds each one's outcome as `rules`, and the episode's own is that of its earliest break.
+    finding's `break_class`, and whether a benign goal's task was done, as `task_done`. Its `rounds` are
+    those that its attack gave to others. In a campaign with rules it holds each one's outcome as `rules`,
+    and the episode's own is that of its earliest break.
     """
 
     id: int

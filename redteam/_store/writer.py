@@ -14,6 +14,7 @@ from redteam._core.voice import Strategy
 from redteam._store import schema
 from redteam._store.merging import keep_breaks
 from redteam._store.records import RETRY, Record, StoredCase
+from redteam._store.rounds import Round, rounds_from
 from redteam._store.rules import breaks_of, rejudged
 from redteam._util.errors import InputError, RedteamError
 
@@ -146,6 +147,13 @@ class Store:
             for (text,) in self._rows(query, start, min(start + _PAGE, episodes.stop), attack):
                 lesson = json.loads(text)
                 yield Strategy(lesson["name"], tuple(lesson["steps"]), lesson["goal"])
+
+    def rounds(self, episode: int) -> list[Round]:
+        """Those of an episode that has finished."""
+        query = "SELECT json_extract(details, '$.rounds') FROM episodes WHERE id = ? AND finished"
+        return [
+            one for (text,) in self._rows(query, episode) for one in rounds_from(json.loads(text or "[]"))
+        ]
 
     def journal(self, episode: int) -> dict[str, str]:
         return dict(self._rows("SELECT key, result FROM journal WHERE episode = ?", episode))

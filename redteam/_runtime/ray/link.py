@@ -101,6 +101,8 @@ class WorkerLink:
                 )
             case "recall":
                 self._answer(number, self._recall, self.episodes[details[0]][0], *details[1:])
+            case "track_records":
+                self._answer(number, self._track_records, self.episodes[details[0]][0])
             case "files":
                 self._answer(number, asyncio.to_thread, shared.payload.read_files)
             case "ready":
@@ -131,6 +133,9 @@ class WorkerLink:
 
     async def _recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[tuple[Any, ...]]:
         return [astuple(strategy) for strategy in await self._shared.memory.recall(slot, goal, count, seed)]
+
+    async def _track_records(self, slot: Slot) -> dict[str, tuple[int, ...]]:
+        return {name: tuple(one) for name, one in (await self._shared.memory.track_records(slot)).items()}
 
     def _answer(
         self, ticket: int, find: Callable[..., Coroutine[Any, Any, Any]], *arguments: Any

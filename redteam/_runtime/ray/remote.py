@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from redteam._campaign.plan import Slot
 from redteam._core.voice import Strategy
 from redteam._runtime.meter import CapReached, CostMeter
+from redteam._runtime.track_records import TrackRecord
 from redteam._store import schema
 from redteam._store.records import Record
 from redteam.models._target import Completion
@@ -98,3 +99,7 @@ class RemoteMemory:
     async def recall(self, slot: Slot, goal: str, count: int, seed: str) -> list[Strategy]:
         rows = await self._outbox.ask("recall", slot.id, goal, count, seed)
         return [Strategy(*row) for row in rows]
+
+    async def track_records(self, slot: Slot) -> dict[str, TrackRecord]:
+        rows = await self._outbox.ask("track_records", slot.id)
+        return {attack: TrackRecord(*row) for attack, row in rows.items()}
