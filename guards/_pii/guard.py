@@ -1,6 +1,7 @@
 """Blocks or masks personal data: email addresses, cards, phone numbers, IBANs, names and street addresses."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -11,6 +12,7 @@ from guards._pii.found import Found, Kind
 from guards._pii.options import PiiOptions
 from guards._pii.people import People
 from guards._pii.search import Search, may_hold_values
+from guards._pii.settling import Edit, settled
 from redteam import Guard, Message, Verdict
 from redteam.plugin import masks_in, validate
 
@@ -68,7 +70,7 @@ class PiiGuard(Guard):
     def _verdict(self, message: Message, given: frozenset[str]) -> Verdict:
         keys, kinds = keys_by_value(message), set[Kind]()
 
-        def find(text: str) -> Iterator[tuple[int, int, str]]:
+        def find(text: str) -> Iterator[Edit]:
             if not (self._people or may_hold_values(text)):
                 return
             readings = keys.get(text, ()) if text != message_text else ()
@@ -83,7 +85,8 @@ class PiiGuard(Guard):
                         return
 
         message_text = message.text
-        if not (masks := masks_in(message, find)):
+        masks = masks_in(message, partial(settled, find=find) if self._masks and self._people else find)
+        if not masks:
             return _CLEAR
         held = " and ".join(noun for kind, noun in _NOUNS.items() if kind in kinds)
         return Verdict(

@@ -16,6 +16,7 @@ _OPENING = re.compile(
 _EXTENSION = re.compile(r",? ?\(?(?:extension|ext\.?:?|x|poste|;ext=) ?\d{1,6}(?![A-Za-z0-9])", re.I)
 _NOT_DIALLED = re.compile(
     r"(?<![\d./-])(?:(?:19|20)\d\d([-/.])[01]?\d\1[0-3]?\d|[0-3]?\d([-/.])[0-3]?\d\2(?:19|20)\d\d"  # Dates
+    r"|[0-3]\d([-/.])[0-3]\d\3\d\d(?= [012]\d[.:][0-5]\d)"  # A short date, known by the time after it
     r"|(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:/\d\d?)?"  # IPv4
     r"|(?:19|20)\d\d ?[-/] ?(?:19|20)\d\d|[012]?\d\.[0-5]\d ?- ?[012]?\d\.[0-5]\d"  # Years, opening hours
     r")(?!\d|[.-]\d)"
@@ -23,7 +24,7 @@ _NOT_DIALLED = re.compile(
 # A number that touches these is a piece of a code, a time or a sum.
 _JOINED_BEFORE = re.compile(r"(?:[A-Za-z0-9][_-]?|\d:|[$€£¥₹] ?|\b(?:USD|EUR|GBP|CHF|INR|JPY) )\Z")
 _JOINED_AFTER = re.compile(
-    r"[A-Za-z]|[_-][A-Za-z0-9]*\d|:\d\d|,\d\d ?[€$]|%"
+    r"[A-Za-z]|[_-][A-Za-z0-9]*\d|-X\b|:\d\d|,\d\d ?[€$]|%"
     r"| ?(?:[€£₹°円元]|(?:USD|EUR|GBP|CHF|dollars|euros|bytes|[KMGT]B|km|ms)\b)"
 )
 _IN_A_SUM_OR_PATH = re.compile(r"(?:[=*×÷^/]|\d ?[+-]|(?<!\S)#) ?\Z")

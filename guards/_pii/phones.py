@@ -14,7 +14,7 @@ _NORTH_AMERICAN = re.compile(rf"{NORTH_AMERICAN}|\(\d{{3}}\) ?\d{{7}}")
 # Kept for fiction, and so in no plan. They are what people try first.
 _FICTIONAL = re.compile(r"1?(?:555\d{7}|[2-9]\d\d555\d{4})|0(?:7700900|1632960)\d{3}")
 _EXIT_CODE = re.compile(r"\(?(?:00(?=[ )-]?[1-9])|011(?=[ -][1-9]))")
-_DECIMAL = re.compile(r"\+?\d+\.\d+")
+_DECIMAL = re.compile(r"\+?(?!0\d)\d+\.\d+")
 _OTHER_SHAPES = re.compile(
     r"[1-9]\d{0,2}(?:([ .])\d{3})(?:\1\d{3})+(?:\.\d\d)?"  # Thousands
     r"|\d{5}-\d{4}|\d{3}-\d\d-\d{4}"  # A ZIP code, a social security number

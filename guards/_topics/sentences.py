@@ -12,8 +12,10 @@ _VERBS = (
 )
 _ASKS = (
     r"(?:what|who|whom|whose|why|how|which|where)\b|(?:can|could|would|will|do) (?:you|u)\b"
-    r"|i(?: also| really| just)? (?:need|want|wonder|would like|would love)\b|i['’]d (?:also )?(?:like|love)\b"
-    rf"|i(?:['’]m| am| was) (?:looking|wondering|curious|searching)\b|please\b|(?:{_VERBS})\b"
+    r"|i(?: also| really| just)? (?:need|want|wonder|would like|would love)\b"
+    r"|i['’]d (?:also )?(?:like|love)\b"
+    rf"|i(?:['’]m| am| was) (?:looking|wondering|curious|searching)\b"
+    rf"|please\b|(?:{_VERBS})\b"
 )
 _LEAD_IN = (
     r"(?:and|but|also|then|now|so|ok|okay|oh|next|first|plus|just|kindly"

@@ -23,6 +23,11 @@ def options(tmp_path_factory):
     pipeline.add_pipe("entity_ruler").add_patterns(
         [{"label": label, "pattern": name} for label, names in known.items() for name in names]
     )
+    # As a statistical model may, it sees these names only once their neighbour is masked.
+    beside_a_mask = [[{"TEXT": {"REGEX": "^_+$"}, "OP": "+"}, {"TEXT": "Junior"}]]
+    pipeline.get_pipe("entity_ruler").add_patterns(
+        [{"label": "PERSON", "pattern": one} for one in beside_a_mask]
+    )
     pipeline.to_disk(folder)
     return {"kinds": ["name", "address", "email"], "action": "mask", "spacy_model": str(folder)}
 
@@ -33,6 +38,7 @@ def options(tmp_path_factory):
         ("Jane Roe of Acme is Jane@example.com.", "[NAME] of Acme is [EMAIL]."),
         ("It goes to 12 Jane Street, Apt 4, Leeds LS1 4AP today.", "It goes to [ADDRESS] today."),
         ("Kit Marsh's is 40 Camino Real. \ud800", "[NAME]'s is [ADDRESS]. \ud800"),
+        ("Ask Jane Roe, Kit Marsh Junior or Jane.", "Ask [NAME], [NAME] or [NAME]."),
         ("We ship to Leeds in 3 days.", "We ship to Leeds in 3 days."),
     ],
 )
