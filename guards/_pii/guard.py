@@ -85,7 +85,7 @@ class PiiGuard(Guard):
                         return
 
         message_text = message.text
-        masks = masks_in(message, partial(settled, find=find) if self._masks and self._people else find)
+        masks = masks_in(message, partial(settled, find=find) if self._masks else find)
         if not masks:
             return _CLEAR
         held = " and ".join(noun for kind, noun in _NOUNS.items() if kind in kinds)

@@ -1,4 +1,4 @@
-"""Masks until nothing more is found. A model of names reads a sentence anew once a part of it is masked."""
+"""Masks until nothing more is found: a mask changes how the words and numbers beside it are read."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable

@@ -60,6 +60,10 @@ def test_only_the_chosen_kinds_are_masked():
     ]
 
 
+def test_a_number_that_shows_only_beside_a_mask_is_masked_too():
+    assert masked(assistant("4111111111111111 01512 3456266")).text == "[CARD] [PHONE]"
+
+
 def test_arguments_stay_json_and_their_keys_are_labels():
     kept = {"order_id": 4155552671, "invoice": {"number": "4111111111111111"}, "amount": 4155552.67}
     found = {"phoneNumbers": [22123456], "cc": 4242424242424242, "to": {"jo@example.com": "Hi\njo@b.test"}}
