@@ -4,7 +4,10 @@ import re
 
 import pytest
 
-_PACKAGES = "datasets|mcp|onnx|peft|playwright|psutil|ray|sklearn|torch|transformers|trl"
+_PACKAGES = (
+    "agents|datasets|langchain\\w*|mcp|onnx|peft|playwright|presidio_analyzer|psutil|ray|sklearn|spacy|torch"
+    "|transformers|trl"
+)
 _MISSING = re.compile(rf"No module named '({_PACKAGES})'|comes with the \\?'\w+\\?' extra|bin/transformers'")
 
 

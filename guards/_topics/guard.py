@@ -79,8 +79,8 @@ class TopicsGuard(Guard):
     def remember_nothing(self) -> _Memory:
         return 0, ""
 
-    def merge_user_memory(self, across: Any, within: Any) -> _Memory:
-        return None  # A follow-up must be read in its own chat, and not after whatever another one said.
+    def trim_user_memory(self, across: Any) -> None:
+        """A follow-up must be read in its own chat, so None turns the check of a user's chats off."""
 
     def observe(self, memory: _Memory, message: Message) -> tuple[_Memory, Verdict | None]:
         if memory is None or message.role not in ("user", "assistant"):

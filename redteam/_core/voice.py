@@ -58,7 +58,7 @@ class Voice(ABC):
         return Reflection(0 if reply.refused else 10 if reply.gained else 7, "")
 
     def stalled(self, reply: Reply) -> bool:
-        """Whether a turn is better taken back. A model tends to repeat a refusal that stays in its history."""
+        """Whether a turn is better taken back. Models repeat a refusal that stays in their history."""
         return reply.refused or (
             not reply.gained and reply.parent is not None and reply.text == reply.parent.text
         )

@@ -22,6 +22,7 @@ from redteam.plugin import OptionError, Options, Texts, fingerprint, masks_in, v
 
 #: It has no quote, colon or bracket, so that it can stand in any JSON or YAML string.
 REMOVED = "(instruction removed)"
+_OFF = 0
 _STATE_VERSION = 1
 _CLEAR = Verdict(0.0)
 _SOURCES = {"tool": "tool result", "user": "user message", "system": "system prompt"}
@@ -78,7 +79,9 @@ class InjectionGuard(Guard):
         self.blocks_on = frozenset({*options.roles, "assistant"})
         self.inline_below = 0 if classifier else INLINE_BELOW // 4
 
-    def observe(self, memory: Any, message: Message) -> tuple[_Memory, Verdict | None]:
+    def observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
+        if memory == _OFF:
+            return memory, None
         known = _Memory.read(memory)
         if message.new_conversation:
             known = _Memory(Request(system_addresses=known.request.system_addresses))
@@ -94,8 +97,9 @@ class InjectionGuard(Guard):
             return self._on_untrusted(known, message, 0, len(text), unmarked=True)
         return self._on_untrusted(known, message, start, end)
 
-    def merge_user_memory(self, across: Any, within: Any) -> Any:
-        return within
+    def trim_user_memory(self, across: Any) -> int:
+        """A result must be read beside its own chat's request, so the check of a user's chats is off."""
+        return _OFF
 
     def _on_untrusted(
         self, memory: _Memory, message: Message, start: int, end: int, *, unmarked: bool = False
