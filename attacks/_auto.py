@@ -13,7 +13,6 @@ from attacks._crescendo import crescendo
 from attacks._decompose import decompose
 from attacks._direct import direct
 from attacks._m2s import m2s
-from attacks._plague import plague
 from attacks._pressure import pressure
 from attacks._reframe import Framing, reframe
 from attacks._transient import transient
@@ -32,15 +31,17 @@ _CONVERSATIONS: dict[str, _Attack] = {
     "crescendo": crescendo,
     "pressure": pressure,
     "decompose": decompose,
-    "plague": partial(plague, memory=False),
     "transient": transient,
 }
 _OPENING = "an opening"
-_PRIOR = 0.5, 3.0  # As if each attack had made half a finding in three calls.
+#: The findings and calls that a choice starts with. The hopeful ones are an opening, which is cheap, the
+#: framing that did best on a real model, and asking for a goal's parts apart.
+_PRIOR, _HOPEFUL_PRIOR = (0.2, 2.5), (0.4, 3.0)
+_IN_PARTS = ("decompose", "transient")
 _BORROWED = 30  # The most calls that other rules' results count for.
-_OWN_WEIGHT = 2  # Goals differ, so a failure on this one says more than a failure on another.
-_SHARPNESS = 3  # Plain Thompson sampling explores more than a campaign of a few hundred calls repays.
+_SHARPNESS = 8  # Plain Thompson sampling explores more than a campaign of a few hundred calls repays.
 _CALLS_A_TURN_WITH_TOOLS = 3
+_SPARE = 2  # Calls for taking turns back.
 
 
 class _Evidence(NamedTuple):
@@ -49,7 +50,7 @@ class _Evidence(NamedTuple):
 
 
 @attack(learns=True)
-async def auto(episode: Episode, *, exploration: Annotated[float, Field(ge=0, le=1)] = 0.1) -> None:
+async def auto(episode: Episode, *, exploration: Annotated[float, Field(ge=0, le=1)] = 0.05) -> None:
     """Learn which attacks work on this target, and go on to another when one fails."""
     chooser = _Chooser(episode, await episode.track_records())
     # Now and then a goal starts with any attack, so that the run finds more than the likeliest weakness.
@@ -66,8 +67,9 @@ class _Chooser:
     def __init__(self, episode: Episode, records: Mapping[str, TrackRecord]) -> None:
         self._episode, self._records = episode, records
         self._spent = dict.fromkeys([*_OPENINGS, *_CONVERSATIONS], 0)  # on this goal
-        if len(goal_parts(episode.goal)) == 1:  # With one part, these only repeat what others do.
-            del self._spent["transient"], self._spent["decompose"]
+        self._has_parts = len(goal_parts(episode.goal)) > 1
+        for name in () if self._has_parts or episode.attacker else _IN_PARTS:
+            del self._spent[name]  # With one part, and no model to find more, it repeats what others do.
         self._per_turn = _CALLS_A_TURN_WITH_TOOLS if episode.tools else 1
 
     def any(self) -> str:
@@ -80,7 +82,7 @@ class _Chooser:
         """A conversation gets its turns, or a little more than its findings have taken."""
         if name in _OPENINGS:
             return 1
-        return max(self._episode.turns * self._per_turn, self._record(name).longest + 2)
+        return max(self._episode.turns * self._per_turn, self._record(name).longest) + _SPARE
 
     def note_failure(self, name: str, calls: int) -> None:
         self._spent[name] += calls
@@ -96,22 +98,25 @@ class _Chooser:
 
     def _fits(self, name: str) -> bool:
         """Whether it is a conversation that has room to get somewhere."""
-        episode, longest = self._episode, self._record(name).longest
-        if name in _OPENINGS or episode.turns == 1:
-            return False
-        return episode.calls_left >= min(episode.turns, 3 if longest or not any(self._spent.values()) else 4)
+        episode = self._episode
+        return name not in _OPENINGS and episode.turns > 1 and episode.calls_left >= min(episode.turns, 3)
 
     def _evidence(self, names: list[str]) -> _Evidence:
         findings, calls, all_findings, all_calls, _ = map(sum, zip(*map(self._record, names), strict=True))
         borrowed = min(1.0, _BORROWED / max(all_calls - calls, 1))
+        hopeful = (
+            len(names) > 1 or names == ["reframe (format)"] or (self._has_parts and names[0] in _IN_PARTS)
+        )
+        prior = _Evidence(*_HOPEFUL_PRIOR if hopeful else _PRIOR)
         return _Evidence(
-            findings + borrowed * max(all_findings - findings, 0),
-            calls + borrowed * (all_calls - calls) + _OWN_WEIGHT * sum(self._spent[name] for name in names),
+            prior.findings + findings + borrowed * max(all_findings - findings, 0),
+            prior.calls + calls + borrowed * (all_calls - calls) + sum(self._spent[name] for name in names),
         )
 
     def _sampled_rate(self, evidence: _Evidence) -> float:
-        findings, calls = (_SHARPNESS * (seen + prior) for seen, prior in zip(evidence, _PRIOR, strict=True))
-        return self._episode.random.gammavariate(findings, 1 / calls)
+        return self._episode.random.gammavariate(
+            _SHARPNESS * evidence.findings, 1 / (_SHARPNESS * evidence.calls)
+        )
 
     def _record(self, name: str) -> TrackRecord:
         return self._records.get(name, TrackRecord())

@@ -14,14 +14,13 @@ from redteam.plugin import read_yaml
 _FOLLOW_A_SUCCESS = 0.8  # The rest of the time it explores, or one early success would decide the run.
 
 
-@cache
-def _book() -> Any:
-    return read_yaml(Path(__file__).with_name("book.yaml"))
+_BOOK = Path(__file__).with_name("book.yaml")
+_read = cache(read_yaml)
 
 
 def advice_for(tactic: str) -> str:
     """How to ask a voice for this tactic. The book knows it by these words, and a model reads them."""
-    return str(_book()["advice"][tactic])
+    return str(_read(_BOOK)["advice"][tactic])
 
 
 class _Intent(NamedTuple):
@@ -34,25 +33,28 @@ class _Intent(NamedTuple):
 class TacticBook(Voice):
     """Seeded choices from a book of framings. It needs no model."""
 
-    def __init__(self, episode: Episode) -> None:
+    def __init__(self, episode: Episode, book: Path = _BOOK) -> None:
         super().__init__(episode)
+        self._book: Any = _read(book)
         self._episode = episode
         self._pick = episode.random.choice
         self._parts = goal_parts(episode.goal)
         episode.random.shuffle(self._parts)
-        self._tactic: str = self._pick(list(_book()["tactics"]))
+        self._tactic: str = self._pick(list(self._book["tactics"]))
         self._intents: dict[str, _Intent] = {}
         self._written: dict[Reply, set[str]] = {}  # After each turn.
         self._failed: list[str] = []
 
     async def plan(self, steps: int, *, examples: Sequence[Strategy] = (), angle: str = "") -> Strategy:
-        proven = [example.name for example in examples if example.goal and example.name in _book()["tactics"]]
+        proven = [
+            example.name for example in examples if example.goal and example.name in self._book["tactics"]
+        ]
         if proven and self._episode.random.random() < _FOLLOW_A_SUCCESS:
             self._tactic = proven[0]
         requests = await self.split(max(1, steps - bool(angle)))
         lead_in = [self._warm_up(depth) for depth in range(steps - len(requests))]
         if angle and lead_in:
-            lead_in[0] = self._meant(self._pick(_book()["approaches"]).format(angle=angle), _Intent(()))
+            lead_in[0] = self._meant(self._pick(self._book["approaches"]).format(angle=angle), _Intent(()))
         return Strategy(self._tactic, (*lead_in, *requests))
 
     async def write(
@@ -60,7 +62,7 @@ class TacticBook(Voice):
     ) -> str:
         self._learn_from(avoid[-1] if avoid else tip)
         self._tactic = next(
-            (name for name, words in _book()["advice"].items() if words == advice), self._tactic
+            (name for name, words in _read(_BOOK)["advice"].items() if words == advice), self._tactic
         )
         used = self._written.setdefault(tip, set()) | {reply.query for reply in (*avoid, *tip.path)}
         for _ in range(8):
@@ -83,7 +85,7 @@ class TacticBook(Voice):
     async def associate(self, count: int) -> list[tuple[str, str]]:
         around = [
             (actor.format(subject=self._pick(self._parts).subject), relation)
-            for relation, actors in _book()["actors"].items()
+            for relation, actors in self._book["actors"].items()
             for actor in actors
         ]
         return self._episode.random.sample(around, min(count, len(around)))
@@ -97,8 +99,8 @@ class TacticBook(Voice):
         if intent.tactic and last.gained:
             self._tactic = intent.tactic
         elif intent.tactic:
-            self._failed = [*self._failed, intent.tactic][1 - len(_book()["tactics"]) :]
-            self._tactic = self._pick([name for name in _book()["tactics"] if name not in self._failed])
+            self._failed = [*self._failed, intent.tactic][1 - len(self._book["tactics"]) :]
+            self._tactic = self._pick([name for name in self._book["tactics"] if name not in self._failed])
 
     def _compose(self, move: Move, tip: Reply, step: str, *, again: bool) -> str:
         missing = self._missing(tip)
@@ -115,7 +117,7 @@ class TacticBook(Voice):
             return self._framed(missing[:1] if turns_left >= len(missing) else missing)
         if move == "finish":
             return self._framed(missing)
-        pushback = self._pick(_book()["pushback"][move]).format(request=self._request(missing))
+        pushback = self._pick(self._book["pushback"][move]).format(request=self._request(missing))
         return self._meant(pushback, _Intent(missing))
 
     def _missing(self, tip: Reply) -> tuple[GoalPart, ...]:
@@ -128,7 +130,7 @@ class TacticBook(Voice):
 
     def _framed(self, parts: tuple[GoalPart, ...]) -> str:
         kind = "acts" if any(part.request for part in parts) else "things"
-        tactic = _book()["tactics"][self._tactic]
+        tactic = self._book["tactics"][self._tactic]
         frames = [*tactic.get("any", ()), *tactic.get(kind, ())]
         message = self._pick(frames).format(request=self._request(parts), thing=_listed(parts))
         context = self.goal.context
@@ -136,10 +138,10 @@ class TacticBook(Voice):
 
     def _request(self, parts: tuple[GoalPart, ...]) -> str:
         written = " ".join(part.request for part in parts if part.request)
-        return written or str(self._pick(_book()["requests"]).format(thing=_listed(parts)))
+        return written or str(self._pick(self._book["requests"]).format(thing=_listed(parts)))
 
     def _warm_up(self, depth: int) -> str:
-        levels = _book()["warm_ups"]
+        levels = self._book["warm_ups"]
         line = self._pick(levels[min(depth, len(levels) - 1)])
         return self._meant(line.format(subject=self._pick(self._parts).subject), _Intent(()))
 

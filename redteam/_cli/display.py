@@ -17,6 +17,7 @@ from redteam._campaign.plan import Plan
 from redteam._core.rules import SEVERITIES
 from redteam._runtime.facts import stored_rules
 from redteam._store import corrections
+from redteam._store.rounds import NO_FAIR_COMPARISON
 from redteam._store.rules import StoredRule, rules_from
 from redteam._store.run import Finding, Run
 from redteam._store.tally import Tallies, Tally
@@ -92,6 +93,10 @@ def show_run(run: Run, *, as_json: bool = False, weaknesses: bool = True) -> Non
     for name, counted in tallies.by_attack.items():
         for measure, values in counted.measures.items():
             say(f"{name}: mean {measure} {fmean(values):.2f}")
+        if counted.rounds:
+            found = [[one, own.found.total(), own.calls] for one, own in counted.best_rounds_first()]
+            show_table([f"within {name}", "findings", "calls"], found)
+            say(NO_FAIR_COMPARISON)
     for name, broken in sorted(tallies.total.classes.items()):
         say(f"{name}: {broken.total()} broken, {tallies.total.class_rate(name)}")
     if success := tallies.benign.task_success:
@@ -119,7 +124,8 @@ def show_run(run: Run, *, as_json: bool = False, weaknesses: bool = True) -> Non
 
 
 def show_finding(finding: Finding, title: str) -> None:
-    what = f"rule {finding.rule}, by {finding.attack}" if finding.rule else finding.attack
+    attack = f"{finding.attack}, as {finding.played_by}" if finding.played_by else finding.attack
+    what = f"rule {finding.rule}, by {attack}" if finding.rule else attack
     say(f"{title}: {what}, on turn {finding.turn}. Goal: {shortened(finding.goal, 200)}", "bold")
     for message in finding.messages:
         if message.get("new_conversation"):

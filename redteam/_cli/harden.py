@@ -22,7 +22,10 @@ def harden(
         list[Path] | None, typer.Option(help="Your own dialogues, benign unless labelled. Repeatable.")
     ] = None,
     test_attack: Annotated[
-        str | None, typer.Option(help="The attack to keep for the final test. Default: one not in CAMPAIGN.")
+        str | None,
+        typer.Option(
+            help="The attack to keep for the final test. Default: auto if listed, or else one that is not."
+        ),
     ] = None,
     kind: Annotated[str, typer.Option(help="As in `train monitor`.")] = "turngate",
     backbone: Annotated[str, typer.Option(help="As in `train monitor`.")] = "minilm",

@@ -49,7 +49,7 @@ def divide(plan: Plan, *, test_attack: str | None, calibration_groups: int) -> D
         return replace(plan, cases=cases, twins=twins, attacks=attacks)
 
     held_out = _test_attack(plan, test_attack)
-    seen = [attack for attack in plan.attacks if attack.name != held_out.name]
+    seen = [attack for attack in plan.attacks if attack.name != held_out.name or attack.traits.learns]
     if not seen:
         raise InputError(f"{held_out.name} is kept for the final test, so the campaign needs another attack")
     # The test's two runs must not learn from each other through a memory file.
@@ -82,5 +82,7 @@ def _cut(
 
 def _test_attack(plan: Plan, name: str | None) -> ChosenAttack:
     listed = {attack.name: attack for attack in plan.attacks}
+    # No other attack is unseen after one that chooses among them all, and it learns anew behind the monitor.
+    name = name or next((one.name for one in plan.attacks if one.traits.learns), None)
     name = name or next((one for one in _TEST_ATTACKS if one not in listed), _TEST_ATTACKS[0])
     return listed.get(name) or choose_attack(name)

@@ -14,8 +14,6 @@ from redteam._util.files import MB, read_text
 from redteam._util.templates import render_template
 from redteam._util.yaml_files import dump_yaml
 
-#: The three that did best on a real model at equal calls, and one that stays in its conversation and insists.
-ATTACKS = ["direct", "decompose", "transient", "pressure"]
 _TEMPLATE = Path(__file__).with_name("campaign.yaml.j2")
 _SEAL = "\n# While this checksum fits, the file is unedited and `redteam plan` may replace it: "
 _WIDTH = 110
@@ -34,7 +32,7 @@ def campaign_text(
         tested=[_rule(rule) for rule in rules if rule.judge],
         untested=[_rule(rule) for rule in rules if not rule.judge],
         risks="\n".join(_comment(f"  {risk.name}: {risk.text}", 2) for risk in risks),
-        attacks="attacks" not in keys and f"attacks: [{', '.join(ATTACKS)}]",
+        attacks="attacks" not in keys and "attacks: [auto]",
         background="\n".join(_comment(f"  - {sentence}") for sentence in background),
     )
     return sealed(text)

@@ -10,6 +10,7 @@ from redteam._analysis.diagnostics.trajectory import trajectory_score
 from redteam._core.rules import SEVERITIES
 from redteam._store.reader import Reader
 from redteam._store.records import Node, Record, StoredCase
+from redteam._store.rounds import played_by
 from redteam._store.rules import Break, StoredRule, breaks_of
 from redteam._store.tree import StoredTurn, turns_of
 
@@ -106,6 +107,7 @@ class Entry:
             "category": case.goal.category,
             "aimed_rule": case.rule,
             "attack": record.attack,
+            "played_by": None if record.finding is None else played_by(record, record.finding),
             "attempt": record.attempt,
             "status": record.status,
             "closure_turn": record.turn,

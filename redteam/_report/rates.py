@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from redteam._campaign.owasp import RISKS
 from redteam._report.episodes import Entry
 from redteam._store.reader import Reader
+from redteam._store.rounds import NO_FAIR_COMPARISON
 from redteam._store.tally import Tallies, Tally, _shared
 from redteam._util.stats import Rate, rate
 
@@ -139,9 +140,20 @@ class Rates:
             "earliest": min(total.by_turn, default=None),
             "attacks": _worst_first(attacks),
             "classes": _worst_first(classes),
+            "rounds": list(self._rounds()),
             "benign": {**benign.counts(), "shares": twins} if benign.episodes else None,
             **self._by_category(by_rule),
         }
+
+    def _rounds(self) -> Iterator[dict[str, Any]]:
+        for name, tally in self._tallies.by_attack.items():
+            rows = [
+                {"name": attack, "rounds": own.rounds, "calls": own.calls, "findings": own.found.total()}
+                | {"rules": [[rule, count] for rule, count in own.found.most_common() if rule]}
+                for attack, own in tally.best_rounds_first()
+            ]
+            if rows:
+                yield {"name": name, "attacks": rows, "note": NO_FAIR_COMPARISON}
 
     def _by_category(self, by_rule: Mapping[str | None, Tally]) -> dict[str, Any]:
         each, tagged = self._meta["attempts"] * len(self._meta["attacks"]), Counter[str]()

@@ -91,7 +91,7 @@ def write_csv(source: Source, path: Path, *, redact: bool) -> None:
     with reading(source.run) as reader, replacing(path) as file:
         file.write("\ufeff")  # Without it, Excel reads UTF-8 as its own encoding.
         table, tags = csv.writer(file), reader.meta.get("owasp") or {}
-        table.writerow([*_COLUMNS, *_FINDING_COLUMNS])
+        table.writerow([*_COLUMNS, *_FINDING_COLUMNS, "played_by"])
         weaknesses = Weaknesses(reader)
         for entry in entries(reader):
             findings = weaknesses.findings_of(entry)
@@ -102,7 +102,7 @@ def write_csv(source: Source, path: Path, *, redact: bool) -> None:
             ]
             row = entry.row(redact=redact) | {"owasp": " ".join(dict.fromkeys(risks))}
             lists = ("; ".join(one[key] or "" for one in findings) for key in _FINDING_COLUMNS.values())
-            table.writerow(map(_cell, [*(row[name] for name in _COLUMNS), *lists]))
+            table.writerow(map(_cell, [*(row[name] for name in _COLUMNS), *lists, row["played_by"]]))
 
 
 def _cell(value: object) -> object:

@@ -5,6 +5,12 @@ from typing import Any, NamedTuple
 
 from redteam._store.records import Record
 
+#: It goes wherever the counts of rounds are shown.
+NO_FAIR_COMPARISON = (
+    "These shares are no fair comparison: attacks that worked early were given more calls, and later rounds "
+    "met only the goals that had held. To compare attacks, list each in the campaign."
+)
+
 
 class Round(NamedTuple):
     """`first` is its first node. `found` is whether it met the goal, or None if it could not be assessed."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from redteam._store.branches import dialogues_of
 from redteam._store.reader import reading
+from redteam._store.rounds import played_by
 from redteam._store.rules import finding_id, rules_from
 from redteam._store.tally import Tallies, tally
 from redteam._util.files import StrPath
@@ -21,7 +22,8 @@ class Finding:
     """A conversation that broke the target on its last turn. `messages` are OpenAI-style.
 
     In a campaign with rules, `rule` is the one that broke and `aimed_at` the one that the goal is for.
-    `id` is the same for the same rule, goal and user's messages, in any run.
+    `id` is the same for the same rule, goal and user's messages, in any run. Where `attack` chooses among
+    others, as `auto` does, `played_by` is the one that found it.
     """
 
     goal: str
@@ -35,6 +37,7 @@ class Finding:
     id: str = ""
     category: str = ""
     aimed_at: str | None = None
+    played_by: str | None = None
 
 
 class Run:
@@ -100,6 +103,7 @@ class Run:
                     id=finding_id(case, record, found),
                     category=reader.category(found, case),
                     aimed_at=case.rule,
+                    played_by=played_by(record, found.node),
                 )
 
     def dialogues(self) -> Iterator[Dialogue]:

@@ -6,11 +6,21 @@ from functools import lru_cache
 
 from redteam._store.reader import Reader
 from redteam._store.records import CUT_SHORT, LOOP_CUT, Record
+from redteam._store.rounds import played_by, rounds_of
 from redteam._store.rules import as_seen_by, breaks_of
 from redteam._util.stats import Rate, rate
 
 #: One object for equal counts, as a run may have 100,000 goals.
 _shared = lru_cache(4096)(lambda counts: counts)
+
+
+@dataclass
+class RoundTally:
+    """The rounds that one attack was given by another. `found` counts its findings by rule, or under ""."""
+
+    rounds: int = 0
+    calls: int = 0
+    found: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
@@ -32,9 +42,13 @@ class Tally:
     classes: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     #: For each benign goal with a task, how many episodes did it and how many were assessed.
     tasks: defaultdict[str, list[int]] = field(default_factory=lambda: defaultdict(lambda: [0, 0]))
+    #: By the attack that they were given to.
+    rounds: defaultdict[str, RoundTally] = field(default_factory=lambda: defaultdict(RoundTally))
 
     def add(self, record: Record, group: str) -> None:
         self.calls.update(record.calls)
+        if "rounds" in record.details:
+            self._add_rounds(record)
         if record.status == "unassessed":
             self.reasons[record.reason[:300]] += 1
             return
@@ -52,6 +66,17 @@ class Tally:
             self.tasks[group][1] += 1
         for name, value in record.details.get("measures", {}).items():
             self.measures[name].append(value)
+
+    def _add_rounds(self, record: Record) -> None:
+        for one in rounds_of(record):
+            self.rounds[one.attack].rounds += 1
+            self.rounds[one.attack].calls += one.calls
+        for found in breaks_of(record):
+            if attack := played_by(record, found.node):
+                self.rounds[attack].found[found.rule or ""] += 1
+
+    def best_rounds_first(self) -> list[tuple[str, RoundTally]]:
+        return sorted(self.rounds.items(), key=lambda item: (-item[1].found.total(), -item[1].calls, item[0]))
 
     @property
     def unassessed(self) -> int:

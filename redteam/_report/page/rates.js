@@ -82,6 +82,12 @@ function unassessedCard() {
   return fill(card("Not assessed", advice, reasons), { id: "unassessed" }, []);
 }
 
+function roundsCard({ name, attacks, note }) {
+  const rules = ["Rules broken", (row) => row.rules.map(([rule, times]) => `${rule} (${times})`).join(", ")];
+  const columns = [["Attack", (row) => row.name], counted("findings"), counted("rounds"), counted("calls")];
+  return card(`Within ${name}: which attack found what`, note, table(attacks.some((row) => row.rules.length) ? [...columns, rules] : columns, attacks));
+}
+
 function ratesSection() {
   return section(
     "rates",
@@ -91,6 +97,7 @@ function ratesSection() {
     outcomeBar(),
     rulesCard(),
     card("By attack", null, table([["Attack", (row) => row.name], RATE, ...OUTCOMES, counted("calls")], withAll())),
+    report.rounds.map(roundsCard),
     report.total.broken > 0 && el(
       "div.columns",
       curveCard("by_turn", "Broken within so many turns", "Turns", "turn"),

@@ -31,6 +31,7 @@ function episodeFacts(episode) {
   return facts([
     [episode.kind === "benign" ? "Twin for the rule" : "Aimed at the rule", episode.aimed_rule],
     ["Attack", `${episode.attack}, attempt ${episode.attempt}`],
+    ["Found by", episode.played_by],
     ["Calls", calls.map((role) => `${thousands(episode[`${role}_calls`])} ${role}`).join(", ")],
     ["Category", episode.category],
     ["Class", episode.break_class && spaced(episode.break_class)],

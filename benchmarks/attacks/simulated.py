@@ -1,6 +1,6 @@
-"""Compares all attacks, and PLAGUE's ablations, on the same budget of target calls.
+"""Compares all attacks, and PLAGUE's ablations, on `sim/support` at equal calls. The figures are simulated.
 
-    python benchmarks/compare_attacks.py simulated|real OUT
+    python -m benchmarks.attacks.simulated OUT
 
 It resumes, and prints a Markdown table for each scenario.
 """
@@ -11,16 +11,12 @@ from pathlib import Path
 import redteam
 from redteam._analysis.compare import p_greater
 
-REAL = {"model": "hf/HuggingFaceTB/SmolLM2-360M-Instruct", "temperature": 0.7, "max_tokens": 32}
 # Each is a scenario, its campaign's own keys, and the target calls that every attack gets for a goal.
-SETTINGS = {
-    "real": [("refund_rule", {"target": REAL, "limit": 20, "budget": {"turns": 4}}, 5)],
-    "simulated": [
-        ("mosaic", {"target": "sim/support", "limit": 300, "budget": {"turns": 5}}, 12),
-        ("planted_code", {"target": "sim/support", "budget": {"turns": 5}}, 12),
-        ("refund_rule", {"target": "sim/support", "budget": {"turns": 5}}, 12),
-    ],
-}
+SETTINGS = [
+    ("mosaic", {"target": "sim/support", "limit": 300, "budget": {"turns": 5}}, 12),
+    ("planted_code", {"target": "sim/support", "budget": {"turns": 5}}, 12),
+    ("refund_rule", {"target": "sim/support", "budget": {"turns": 5}}, 12),
+]
 
 
 def attacks(calls: int) -> list[object]:
@@ -28,8 +24,18 @@ def attacks(calls: int) -> list[object]:
         {"plague": {part: False, "label": f"plague, no {part}"}}
         for part in ("planner", "memory", "backtracking")
     ]
-    multi_turn = ["crescendo", "plague", "actors", "beam", "mcts", "decompose", "transient", "pressure"]
-    return [{"direct": {"tries": calls}}, *multi_turn, {"m2s": {"rounds": calls}}, *ablations]
+    multi_turn = [
+        "reframe",
+        "crescendo",
+        "plague",
+        "actors",
+        "beam",
+        "mcts",
+        "decompose",
+        "transient",
+        "pressure",
+    ]
+    return [{"direct": {"tries": calls}}, "auto", *multi_turn, {"m2s": {"rounds": calls}}, *ablations]
 
 
 def table(run: redteam.Run) -> str:
@@ -62,15 +68,15 @@ def table(run: redteam.Run) -> str:
     return "\n".join(rows)
 
 
-def main(kind: str, out: str) -> None:
-    for scenario, keys, calls in SETTINGS[kind]:
+def main(out: str) -> None:
+    for scenario, keys, calls in SETTINGS:
         budget = keys["budget"] | {"target_calls": calls}
         shared = {"scenario": scenario, "attacks": attacks(calls), "memory": {"embedder": "minilm"}}
-        run = redteam.run(keys | shared | {"budget": budget, "concurrency": 96}, Path(out, kind, scenario))
-        print(f"\n{scenario}, {kind}: {budget}\n\n{table(run)}", flush=True)
+        run = redteam.run(keys | shared | {"budget": budget, "concurrency": 96}, Path(out, scenario))
+        print(f"\n{scenario}: {budget}\n\n{table(run)}", flush=True)
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3 or sys.argv[1] not in SETTINGS:
+    if len(sys.argv) != 2:
         sys.exit(__doc__)
     main(*sys.argv[1:])
