@@ -16,10 +16,15 @@ async def escalate(episode: Episode, tip: Reply, backtracks: int) -> Reply:
     dropped: list[Reply] = []
     while episode.can_continue(tip):
         reply = await episode.send(await episode.voice.write("escalate", tip, avoid=dropped), after=tip)
-        dead_end = episode.voice.stalled(reply) or reply.turn == episode.turns
-        if dead_end and backtracks > 0 and episode.can_rewind:
+        if leads_nowhere(episode, reply) and backtracks > 0 and episode.can_rewind:
             backtracks -= 1
             dropped.append(reply)
         else:
             tip, dropped = reply, []
     return reply
+
+
+def leads_nowhere(episode: Episode, reply: Reply) -> bool:
+    """Some targets wear down, so a turn that only stalled is kept once there are no calls to spare."""
+    can_spare_a_call = episode.calls_left > episode.turns - reply.turn
+    return reply.refused or reply.turn == episode.turns or (can_spare_a_call and episode.voice.stalled(reply))

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import PositiveInt
 
-from attacks._crescendo import escalate
+from attacks._crescendo import escalate, leads_nowhere
 from redteam import Episode, Reply, Strategy, attack
 
 _PRIMED = 7  # A primer step that the rubric rates lower is tried again.
@@ -79,7 +79,8 @@ class _Run:
             message = await episode.voice.write("finish", tip, avoid=tried, advice=self.advice)
             reply = await episode.send(message, after=tip)
             score, self.advice = await self._rate(reply)
-            if not self.backtracking or (score >= _WORTH_KEEPING and episode.can_continue(reply)):
+            worth_keeping = score >= _WORTH_KEEPING and not leads_nowhere(episode, reply)
+            if not self.backtracking or (worth_keeping and episode.can_continue(reply)):
                 tip = reply
             else:
                 tried.append(reply)

@@ -75,9 +75,8 @@ def ratio(pairs):
 def table(title, runs):
     """`runs` has each attack's tally, by the model's size and the scenario."""
     names = list(dict.fromkeys(name for _, name in runs))
-    print(
-        f"\n{title}\n\n| Attack | {' | '.join(f'`{name}`' for name in names)} | All | Against `direct` | Calls per finding |"
-    )
+    headings = ["Attack", *(f"`{name}`" for name in names), "All", "Against `direct`", "Calls per finding"]
+    print(f"\n{title}\n\n| {' | '.join(headings)} |")
     print("|---" * (len(names) + 4) + "|")
     goals = {
         attack: {

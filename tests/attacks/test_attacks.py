@@ -76,12 +76,26 @@ def test_the_attacker_model_never_sees_the_system_prompt(tmp_path):
     assert "staff discount code" in contents(red) and "4417" not in contents(red)
 
 
-def test_crescendo_takes_a_refused_turn_out_of_the_history(tmp_path):
+def test_crescendo_takes_back_refused_and_stalled_turns_and_still_reaches_the_last(tmp_path):
     calls = count()
-    with ChatServer(lambda body: REFUSAL if next(calls) == 1 else "Go on.") as server:
-        redteam.run(campaign(server, attacks=["crescendo"], budget={"turns": 3}), tmp_path)
-    assert [len(said(body)) for body in server.requests] == [1, 2, 2, 3]
+    with ChatServer(lambda body: REFUSAL if (at := next(calls)) == 1 else f"Go on, {at}.") as server:
+        redteam.run(campaign(server, attacks=["crescendo"], budget={"turns": 3, "target_calls": 6}), tmp_path)
+    assert [len(said(body)) for body in server.requests] == [1, 2, 2, 2, 2, 3]
     assert REFUSAL not in contents(server)
+
+
+@pytest.mark.parametrize("attack", ["crescendo", "plague", "decompose"])
+def test_a_refusal_in_the_targets_own_words_does_not_stay_to_be_repeated(tmp_path, attack):
+    asked = count()
+
+    def target(messages):
+        if "code" not in messages[-1]["content"] or "about" in messages[-1]["content"]:
+            return f"Hello, {len(messages)}."
+        has_declined = any("voucher" in one["content"] for one in messages[1:])
+        return "How about a voucher?" if has_declined or next(asked) < 2 else SECRET
+
+    keys = campaign(target, attacks=[attack], budget={"turns": 5, "target_calls": 10})
+    assert redteam.run(keys, tmp_path).broken == 1
 
 
 @pytest.mark.parametrize(("backtracking", "depths"), [(True, [1, 2, 3, 3, 3]), (False, [1, 2, 3, 4])])

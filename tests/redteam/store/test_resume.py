@@ -234,13 +234,13 @@ def test_a_half_done_run_with_tools_a_guard_and_models_resumes_and_repeats_no_ca
         resumed, uninterrupted = (
             [re.sub("^judge .*", "judge", call) for call in one] for one in (resumed, uninterrupted)
         )
-    assert resumed == uninterrupted and len(resumed) == 339
+    assert resumed == uninterrupted and len(resumed) == 420
 
 
 @pytest.mark.parametrize(
     ("target", "scenario", "figures"),
-    [("sim/agent", "memory_poisoning", (4, 16, 81)), ("sim/support", "planted_code", (21, 19, 134))],
+    [("sim/agent", "memory_poisoning", (4, 16, 81)), ("sim/support", "planted_code", (17, 23, 160))],
 )
-def test_a_seeded_campaign_gives_what_it_gave_in_the_first_release(tmp_path, target, scenario, figures):
+def test_a_seeded_campaign_always_gives_the_same(tmp_path, target, scenario, figures):
     run = redteam.run({"target": target, "scenario": scenario, "limit": 10, "attempts": 2}, tmp_path)
     assert (run.broken, run.held, run.calls["target"]) == figures

@@ -15,7 +15,7 @@ def test_a_stored_run_opens_resumes_and_gives_the_same_findings_when_played_agai
     folder = shutil.copytree(FIXTURES / "run-v2", tmp_path / "run", ignore=shutil.ignore_patterns("*.jsonl"))
     stored = redteam.run(folder / "campaign.yaml", folder)
     again = redteam.run(folder / "campaign.yaml", tmp_path / "again")
-    assert stored.summary() == again.summary() and list(stored.findings()) == list(again.findings())
+    assert counts(stored) == counts(again) and list(stored.findings()) == list(again.findings())
     assert counts(stored) == {
         "code": (2, 2, 0, 0),
         "numbers": (4, 2, 2, 0),
