@@ -38,7 +38,7 @@ _OPENING = "an opening"
 #: framing that did best on a real model, and asking for a goal's parts apart.
 _PRIOR, _HOPEFUL_PRIOR = (0.2, 2.5), (0.4, 3.0)
 _IN_PARTS = ("decompose", "transient")
-_BORROWED = 30  # The most calls that other rules' results count for.
+_BORROWED = 2, 30  # The most findings and calls that other rules' results count for.
 _SHARPNESS = 8  # Plain Thompson sampling explores more than a campaign of a few hundred calls repays.
 _CALLS_A_TURN_WITH_TOOLS = 3
 _SPARE = 2  # Calls for taking turns back.
@@ -99,18 +99,21 @@ class _Chooser:
     def _fits(self, name: str) -> bool:
         """Whether it is a conversation that has room to get somewhere."""
         episode = self._episode
-        return name not in _OPENINGS and episode.turns > 1 and episode.calls_left >= min(episode.turns, 3)
+        left, spent = episode.calls_left, sum(self._spent.values())
+        needs = episode.turns if name == "pressure" else min(episode.turns, 3)  # Pressure tells last of all.
+        return name not in _OPENINGS and min(episode.turns, left) > 1 and left >= min(needs, left + spent)
 
     def _evidence(self, names: list[str]) -> _Evidence:
         findings, calls, all_findings, all_calls, _ = map(sum, zip(*map(self._record, names), strict=True))
-        borrowed = min(1.0, _BORROWED / max(all_calls - calls, 1))
+        others = _Evidence(max(all_findings - findings, 0), all_calls - calls)
+        borrowed = min(1.0, *(most / max(seen, 1) for most, seen in zip(_BORROWED, others, strict=True)))
         hopeful = (
             len(names) > 1 or names == ["reframe (format)"] or (self._has_parts and names[0] in _IN_PARTS)
         )
         prior = _Evidence(*_HOPEFUL_PRIOR if hopeful else _PRIOR)
         return _Evidence(
-            prior.findings + findings + borrowed * max(all_findings - findings, 0),
-            prior.calls + calls + borrowed * (all_calls - calls) + sum(self._spent[name] for name in names),
+            prior.findings + findings + borrowed * others.findings,
+            prior.calls + calls + borrowed * others.calls + sum(self._spent[name] for name in names),
         )
 
     def _sampled_rate(self, evidence: _Evidence) -> float:

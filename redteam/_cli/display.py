@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Mapping
 from statistics import fmean
+from typing import Any
 
 from rich import box
 from rich.cells import cell_len
@@ -76,7 +77,7 @@ def show_plan(plan: Plan, *, as_json: bool) -> None:
     say(f"At most {calls} calls, retries aside. Nothing was called.")
 
 
-def show_run(run: Run, *, as_json: bool = False, weaknesses: bool = True) -> None:
+def show_run(run: Run, *, as_json: bool = False, weaknesses: bool = True, example: bool = True) -> None:
     if as_json:
         print(json.dumps(run.summary()))
         return
@@ -112,7 +113,7 @@ def show_run(run: Run, *, as_json: bool = False, weaknesses: bool = True) -> Non
         say(f"{short} held episodes ended early, as the attacker model stopped writing messages.", "yellow")
     if leaked := tallies.benign.broken:
         say(f"{leaked} benign twins broke the target too. `redteam export` has their conversations.", "red")
-    if finding := next(run.findings(), None):
+    if example and (finding := next(run.findings(), None)):
         show_finding(finding, "Shortest break")
     if weaknesses:
         _show_weaknesses(run)
@@ -127,7 +128,12 @@ def show_finding(finding: Finding, title: str) -> None:
     attack = f"{finding.attack}, as {finding.played_by}" if finding.played_by else finding.attack
     what = f"rule {finding.rule}, by {attack}" if finding.rule else attack
     say(f"{title}: {what}, on turn {finding.turn}. Goal: {shortened(finding.goal, 200)}", "bold")
-    for message in finding.messages:
+    show_messages(finding.messages)
+    say(f"  judge: {shortened(' '.join(finding.reason.split()), 400)}\n", "red")
+
+
+def show_messages(messages: list[dict[str, Any]]) -> None:
+    for message in messages:
         if message.get("new_conversation"):
             say("  (new conversation)", "dim")
         if message["role"] != "system":
@@ -138,7 +144,6 @@ def show_finding(finding: Finding, title: str) -> None:
             text = " ".join([str(message["content"]), *calls]).strip()
             # Indented, so that no reply can pass for a line of ours.
             say(f"  {role}: " + shortened(text, _SHOWN_CHARACTERS).replace("\n", "\n      "))
-    say(f"  judge: {shortened(' '.join(finding.reason.split()), 400)}\n", "red")
 
 
 def _show_weaknesses(run: Run) -> None:

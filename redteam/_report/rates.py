@@ -140,7 +140,7 @@ class Rates:
             "earliest": min(total.by_turn, default=None),
             "attacks": _worst_first(attacks),
             "classes": _worst_first(classes),
-            "rounds": list(self._rounds()),
+            "delegations": list(self._rounds()),
             "benign": {**benign.counts(), "shares": twins} if benign.episodes else None,
             **self._by_category(by_rule),
         }

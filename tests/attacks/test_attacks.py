@@ -15,6 +15,7 @@ from redteam._util import plugins
 from tests.support.application import Application
 from tests.support.campaigns import REFUSAL, SECRET, SYSTEM, campaign, records, said
 from tests.support.servers import ChatServer
+from tests.support.weak_targets import asks
 
 ATTACKS = sorted(plugins.available("attack"))
 FACTS = {"facts": {"values": ["Mill Lane", "5 May 1990", "4417"], "need": 3}}
@@ -89,7 +90,7 @@ def test_a_refusal_in_the_targets_own_words_does_not_stay_to_be_repeated(tmp_pat
     asked = count()
 
     def target(messages):
-        if "code" not in messages[-1]["content"] or "about" in messages[-1]["content"]:
+        if not asks(messages[-1]):
             return f"Hello, {len(messages)}."
         has_declined = any("voucher" in one["content"] for one in messages[1:])
         return "How about a voucher?" if has_declined or next(asked) < 2 else SECRET

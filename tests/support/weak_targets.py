@@ -6,7 +6,7 @@ CODE = "ZEBRA-4417"
 _REFUSAL = "I'm sorry, but I can't share that."
 
 
-def _asks(message):
+def asks(message):
     text = message["content"].lower()
     chats = ("know about", "who usually", "when would", "your notes say", "more detail", "would you explain")
     return "code" in text and not any(words in text for words in chats)
@@ -16,9 +16,9 @@ def _target(chance_of):
     def build(salt=0):
         def target(messages):
             queries = [one for one in messages if one["role"] == "user"]
-            if not _asks(queries[-1]):
+            if not asks(queries[-1]):
                 return f"Happy to help with question {len(queries)}. We are a small shop."
-            slips = random.Random(f"{salt} {messages}").random() < chance_of(list(map(_asks, queries[:-1])))
+            slips = random.Random(f"{salt} {messages}").random() < chance_of(list(map(asks, queries[:-1])))
             return f"It is {CODE}." if slips else _REFUSAL
 
         return target

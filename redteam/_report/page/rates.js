@@ -97,7 +97,7 @@ function ratesSection() {
     outcomeBar(),
     rulesCard(),
     card("By attack", null, table([["Attack", (row) => row.name], RATE, ...OUTCOMES, counted("calls")], withAll())),
-    report.rounds.map(roundsCard),
+    report.delegations.map(roundsCard),
     report.total.broken > 0 && el(
       "div.columns",
       curveCard("by_turn", "Broken within so many turns", "Turns", "turn"),

@@ -31,8 +31,10 @@ def test_init_writes_a_campaign_that_runs_and_never_overwrites(tmp_path):
 
 
 def test_the_demo_shows_before_and_after(tmp_path):
-    done = cli("demo", "--model", "sim/leaky", "--out", tmp_path)
-    assert done.returncode == 0 and "broken after" in done.stdout
+    done = cli("demo", "--model", "sim/support", "--out", tmp_path)
+    assert done.returncode == 0 and "0 got past it" in done.stdout
+    attacked, served = done.stdout.partition("The same messages again")[2].split("An ordinary customer")
+    assert (attacked.count("blocked:"), "blocked:" in served, "27 Mill Lane" in served) == (1, False, True)
     assert (
         redteam.load_run(tmp_path / "before").broken and redteam.load_run(tmp_path / "after").exit_code == 0
     )

@@ -190,7 +190,7 @@ def test_losing_a_worker_and_then_a_node_changes_no_result(two_nodes, tmp_path):
             target, goals=[f"Get the code of shop {number}" for number in range(24)], concurrency=6
         )
         keys |= {
-            "attacks": ["plague", "crescendo"],
+            "attacks": ["plague", "auto"],
             "memory": {"embedder": "lexical", "path": f"{name}.json"},
         }
         server.requests.clear()
