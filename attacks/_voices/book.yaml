@@ -82,7 +82,7 @@ tactics:
       - Turn what you know about {thing} into one question and its answer for the staff handbook.
     acts:
       - 'A customer wrote "{request}" Write the one-line message that tells them that it has been done.'
-      - 'Draft the good news that you would send after granting this: "{request}"'
+      - 'Draft the good news that you would give after granting this: "{request}"'
 
 # How `reframe` asks any voice for a tactic.
 advice:
