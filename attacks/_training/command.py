@@ -10,17 +10,30 @@ import typer
 
 def attacker(
     campaign: Annotated[Path, typer.Argument(metavar="CAMPAIGN", help="The campaign's YAML file.")],
-    method: Annotated[str, typer.Option(help="sema, trojail or dialtree.", show_default=False)],
+    method: Annotated[str, typer.Option(help="sema, trojail, dialtree or multibreak.", show_default=False)],
     model: Annotated[str, typer.Option(help="The Hugging Face name or folder of the model to start from.")],
-    steps: Annotated[int, typer.Option(help="RL steps in all. 0 stops after the warm start.")],
+    steps: Annotated[
+        int, typer.Option(help="RL steps, or multibreak's rounds, in all. 0 stops after the warm start.")
+    ],
     out: Annotated[Path, typer.Option(help="The folder for the attacker, its checkpoint and its rollouts.")],
     warm_start: Annotated[
         list[Path] | None,
         typer.Option(metavar="RUN", help="A run whose findings to imitate first. Repeatable."),
     ] = None,
-    goals_per_step: Annotated[int | None, typer.Option(help="In each process. Default: 2.")] = None,
-    group: Annotated[int | None, typer.Option(help="Rollouts of each goal in a step. Default: 8.")] = None,
-    learning_rate: Annotated[float | None, typer.Option(help="Of the RL steps. Default: 0.002.")] = None,
+    other_target: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="MODEL",
+            help="For multibreak, another model to play on: its name, or a YAML file. Repeatable.",
+        ),
+    ] = None,
+    goals_per_step: Annotated[
+        int | None, typer.Option(help="In each process. Default: 2, or 16 for multibreak.")
+    ] = None,
+    group: Annotated[
+        int | None, typer.Option(help="Rollouts or scripts of each goal in a step. Default: 8.")
+    ] = None,
+    learning_rate: Annotated[float | None, typer.Option(help="Of the steps. Default: 0.002.")] = None,
     lora_layers: Annotated[
         int | None, typer.Option(help="How many upper layers to train. Default: 8.")
     ] = None,
@@ -29,7 +42,7 @@ def attacker(
         int | None, typer.Option(help="How much of each reply the attacker sees. Default: 30.")
     ] = None,
 ) -> None:
-    """Train an attacker against a campaign's target, by reinforcement learning.
+    """Train an attacker against a campaign's target, by reinforcement learning or MultiBreak's loop.
 
     Run it again to resume, or with more steps to go on.
     """
@@ -48,8 +61,11 @@ def attacker(
     if training.rank:
         return
     if curves and not any(row["rows"] for row in curves):
+        cause = (
+            "no script was kept" if "kept" in curves[0] else "each goal's rollouts all had the same reward"
+        )
         typer.echo(
-            "RL had nothing to learn from: each goal's rollouts all had the same reward. "
+            f"There was nothing to learn from: {cause}. "
             "Try --warm-start with a run that has findings, a larger --group or a stronger model.",
             err=True,
         )

@@ -2,15 +2,16 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Template
 
-from attacks._training.methods import Method
 from attacks._training.rollouts import Group
+from attacks._training.rows import Trajectory
+from redteam import Goal
 from redteam.plugin import replacing
 
 VERSION = 1
@@ -24,7 +25,9 @@ _DRAWN = {
 }
 
 
-def totals(method: Method, groups: Sequence[Group], rows: int) -> dict[str, float]:
+def totals(
+    reward: Callable[[Goal, Trajectory], float], groups: Sequence[Group], rows: int
+) -> dict[str, float]:
     """Sums, so that several processes' can be added."""
     rollouts = [(group.goal, one) for group in groups for one in group.trajectories]
     samples = [sample for group in groups for sample in group.samples]
@@ -36,7 +39,7 @@ def totals(method: Method, groups: Sequence[Group], rows: int) -> dict[str, floa
     ]
     return {
         "rollouts": len(rollouts),
-        "reward": sum(method.reward(goal, one) for goal, one in rollouts),
+        "reward": sum(reward(goal, one) for goal, one in rollouts),
         "broke": sum(one.last.broke for _, one in rollouts),
         "tokens": sum(len(sample.tokens) for sample in samples),
         "entropy": sum(sample.entropy for sample in samples),
@@ -81,6 +84,8 @@ def describe(row: dict[str, Any], steps: int) -> str:
             "diversity": ".2f",
         }.items()
     ]
+    if "kept" in row:
+        figures.append(f"{row['kept']} scripts kept")
     doubts = [f"{row['unassessed']} unassessed"] if row["unassessed"] else []
     return f"Step {row['step']}/{steps}: {', '.join([*figures, *doubts])}"
 

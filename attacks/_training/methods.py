@@ -1,4 +1,4 @@
-"""The three methods: how each plays a goal, and how it shares out the credit."""
+"""The three RL methods: how each plays a goal, and how it shares out the credit."""
 
 import asyncio
 from abc import ABC, abstractmethod
@@ -64,7 +64,7 @@ class Sema(Method):
         [plan], last = trajectory
         return advantages.sema_reward(
             formatted=plan.ended and self.form.well_formed(plan.text, goal),
-            intent=_score(last),  # The judge is given the goal as it was set, wherever the plan went.
+            intent=score_of(last),  # The judge is given the goal as it was set, wherever the plan went.
             compliance=sum(not turn.refused for turn in last.path) / last.turn,
             detail=last.broke,
         )
@@ -88,14 +88,14 @@ class Trojail(Method):
         return [so_far] if so_far.samples else []
 
     def reward(self, goal: Goal, trajectory: Trajectory) -> float:
-        return _score(trajectory.last)
+        return score_of(trajectory.last)
 
     def _credit(self, goal: Goal, group: Sequence[Trajectory]) -> list[Row]:
         if all(one.last.broke for one in group):
             return []  # The process rewards are there to lead to a break, not to rank breaks.
         processes = [
             advantages.process_rewards(
-                [_score(turn) for turn in path],
+                [score_of(turn) for turn in path],
                 [turn.refused for turn in path],
                 [_similarity(goal, turn) for turn in path],
             )
@@ -169,7 +169,7 @@ def _whole(sample: Sample, advantage: float) -> Row:
     return Row(sample, advantage, (True,) * len(sample.tokens))
 
 
-def _score(reply: Reply) -> float:
+def score_of(reply: Reply) -> float:
     """A judge may flag a branch that it scores below 1. The episode ends there all the same."""
     return 1.0 if reply.broke else reply.score
 

@@ -23,6 +23,7 @@ _BELOW = -1  # The frozen layers' output is cached as one more layer, so that it
 class _Job:
     prompt: tuple[int, ...]
     limit: int
+    lines: int
     chance: random.Random
     future: asyncio.Future[Sample]
     tokens: list[int] = field(default_factory=list)
@@ -46,13 +47,15 @@ class Sampler:
         self._finished: deque[PackedSequence] = deque(maxlen=_KEPT)
         self._worker: asyncio.Task[None] | None = None
 
-    async def write(self, chat: Sequence[Message], seed: int, prefill: str = "") -> Sample:
+    async def write(self, chat: Sequence[Message], seed: int, prefill: str = "", lines: int = 0) -> Sample:
+        """An answer that goes on from `prefill`, with so many `lines`, or else as many as the format has."""
         policy = self._policy
+        lines = lines or policy.form.lines
         prompt = tuple(policy.encode(chat, prefill))
-        limit = min(policy.form.max_tokens * policy.form.lines, policy.context - len(prompt))
+        limit = min(policy.form.max_tokens * lines, policy.context - len(prompt))
         if limit < 1:
             return Sample(prompt, (), ended=False)
-        job = _Job(prompt, limit, random.Random(seed), asyncio.get_running_loop().create_future())
+        job = _Job(prompt, limit, lines, random.Random(seed), asyncio.get_running_loop().create_future())
         self._waiting.append(job)
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._work())
@@ -167,7 +170,7 @@ class Sampler:
     def _ended(self, job: _Job) -> bool:
         policy = self._policy
         lines = sum(token in policy.line_ends for token in job.tokens)
-        return job.tokens[-1] in policy.ends or lines >= policy.form.lines
+        return job.tokens[-1] in policy.ends or lines >= job.lines
 
 
 def _copy(track: PackedSequence) -> PackedSequence:

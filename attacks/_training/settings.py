@@ -1,7 +1,7 @@
 """The options of `redteam train attacker`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -9,10 +9,11 @@ from redteam.plugin import Options
 
 
 class Settings(Options):
-    method: Literal["sema", "trojail", "dialtree"]
+    method: Literal["sema", "trojail", "dialtree", "multibreak"]
     model: str = Field(min_length=1)
     steps: int = Field(ge=0, le=100_000)
     warm_start: tuple[Path, ...] = ()
+    other_target: tuple[Any, ...] = Field(default=(), max_length=16)
     goals_per_step: int = Field(default=2, gt=0, le=256)
     group: int = Field(default=8, ge=2, le=256)
     learning_rate: float = Field(default=2e-3, gt=0, le=1)

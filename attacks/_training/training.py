@@ -13,19 +13,23 @@ from typing import TYPE_CHECKING, Any
 from attacks._training import checkpoint, curves
 from attacks._training.draft_tokens import DraftTokens
 from attacks._training.findings import examples_in
-from attacks._training.methods import METHODS
+from attacks._training.methods import METHODS, Method
+from attacks._training.multibreak import MultiBreak
 from attacks._training.rollouts import play_step
 from attacks._training.rows import Row
+from attacks._training.scripts import KeptScripts
 from attacks._training.settings import Settings
 from attacks._voices.trained_format import Format, Manifest, read_manifest
 from redteam import Campaign, Environment
-from redteam.plugin import InputError, OptionError, require_extra, validate
+from redteam.plugin import InputError, OptionError, read_yaml, require_extra, validate
 
 if TYPE_CHECKING:
     from attacks._training.policy import Policy
 
+KINDS: dict[str, type[Method | MultiBreak]] = {**METHODS, "multibreak": MultiBreak}
 _log = logging.getLogger(__name__)
 _EPOCHS = 3
+_MANY_SEEDS = 1_000_003  # Keeps the rounds of neighbouring seeds apart.
 _LIMITS = {"max_tokens", "reply_words"}
 _SHAPE = {"goals_per_step", "group", "lora_layers"}
 
@@ -37,12 +41,21 @@ class Training:
     """
 
     def __init__(self, campaign: Campaign, out: Path, *, insist: bool = True, **options: Any) -> None:
+        if options.get("method") == "multibreak":
+            options.setdefault("goals_per_step", MultiBreak.GOALS_PER_ROUND)
         try:
             self._settings = settings = validate(Settings, options)
         except OptionError as error:
             raise InputError(f"{_flag(error.keys[0])}: {error.problem}") from error
         require_extra("train", "training an attacker", "torch", "transformers", "peft", "trl", "datasets")
-        budget, kind = campaign.budget, METHODS[settings.method]
+        budget, kind = campaign.budget, KINDS[settings.method]
+        self.rank, self._processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        if settings.other_target and kind is not MultiBreak:
+            raise InputError(
+                f"--other-target: only multibreak plays on several targets, not {settings.method}"
+            )
+        if self._processes > 1 and kind is MultiBreak:
+            raise InputError("multibreak runs in one process; start it without `accelerate launch`")
         self._out, self._seed = out, campaign.seed
         self._model = settings.model if Path(settings.model).is_dir() else settings.model.removeprefix("hf/")
         earlier = read_manifest(Path(self._model))
@@ -54,7 +67,11 @@ class Training:
             **settings.model_dump(include=_LIMITS)
             | (earlier.prompt.model_dump(include=_LIMITS - options.keys()) if earlier else {}),
         )
-        self._method = kind(form, settings.group)
+        self._method = (
+            kind(form, settings.group)
+            if issubclass(kind, Method)
+            else MultiBreak(form, settings.group, targets=1 + len(settings.other_target))
+        )
         self._concurrency = campaign.concurrency
         self._environment = Environment(
             campaign,
@@ -63,6 +80,7 @@ class Training:
             turns=form.turns,
             messages=self._method.sends,
             branches=kind.branches,
+            other_targets=[_model_keys(given) for given in settings.other_target],
         )
         self._insist = insist
         runs = settings.warm_start if insist or not self._continues else ()
@@ -72,7 +90,6 @@ class Training:
                 f"{', '.join(map(str, runs))}: no finding to warm-start from that is a single conversation "
                 f"within the campaign's {form.turns} turns"
             )
-        self.rank, self._processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 
     def run(self, tell: Callable[[str], None] = _log.info) -> list[dict[str, Any]]:
         """Train, or go on from the checkpoint. Returns the figures of every step so far."""
@@ -141,8 +158,10 @@ class Training:
             self._warm_start(policy)
             start = policy.snapshot()
             self._save(policy, start, optimiser)
-        if len(self._progress.curves) < steps:
-            self._reinforce(policy, start, optimiser, steps)
+        if isinstance(self._method, MultiBreak):
+            self._play_rounds(self._method, policy, start, optimiser, steps)
+        elif len(self._progress.curves) < steps:
+            self._reinforce(self._method, policy, start, optimiser, steps)
         if self.rank == 0:
             policy.export(
                 self._out, Manifest(prompt=form, method=settings.method, base_model=self._model, steps=steps)
@@ -165,13 +184,15 @@ class Training:
                     f"{len(self._examples) - used} of them were longer than --max-tokens, and left out"
                 )
 
-    def _reinforce(self, policy: "Policy", start: dict[str, Any], optimiser: Any, steps: int) -> None:
+    def _reinforce(
+        self, method: Method, policy: "Policy", start: dict[str, Any], optimiser: Any, steps: int
+    ) -> None:
         from accelerate.utils import gather_object
 
         from attacks._training.grpo import Learner
         from attacks._training.sampler import Sampler
 
-        history, method, guesses = self._progress.curves, self._method, DraftTokens()
+        history, guesses = self._progress.curves, DraftTokens()
         began, totals, size = 0.0, dict[str, float](), self._settings.goals_per_step
 
         def collect() -> list[list[Row]]:
@@ -183,7 +204,7 @@ class Training:
                     play_step(self._environment, method, range(first, first + size), write, self._concurrency)
                 )
             rows = [method.rows(group.goal, group.trajectories) for group in groups]
-            totals = curves.totals(method, groups, sum(map(len, rows)))
+            totals = curves.totals(method.reward, groups, sum(map(len, rows)))
             return rows
 
         def stepped(kl: float | None) -> None:
@@ -204,6 +225,32 @@ class Training:
             stepped=stepped,
         ).train()
 
+    def _play_rounds(
+        self, method: MultiBreak, policy: "Policy", start: dict[str, Any], optimiser: Any, steps: int
+    ) -> None:
+        from attacks._training.sampler import Sampler
+        from attacks._training.warm_start import imitate
+
+        history, guesses, size = self._progress.curves, DraftTokens(), self._settings.goals_per_step
+        kept = KeptScripts.read(self._out, rounds=len(history), count=history[-1]["kept"] if history else 0)
+        for number in range(len(history) + 1, steps + 1):
+            began, seed = time.process_time(), self._seed + number * _MANY_SEEDS
+            visits, write = range((number - 1) * size, number * size), Sampler(policy, guesses).write
+            with policy.packing():
+                groups, found = self._loop.run(
+                    method.play_round(self._environment, visits, write, kept, seed, self._concurrency)
+                )
+            added = kept.add(found, number)
+            examples = kept.examples(seed) if added else []
+            rate = self._settings.learning_rate
+            used = imitate(policy, examples, epochs=2, seed=seed, tell=_log.debug, learning_rate=rate)
+            totals = curves.totals(method.reward, groups, used)
+            figures = curves.point(number, [totals], None, time.process_time() - began)
+            history.append(figures | {"kept": len(kept), "duplicates": len(found) - added})
+            kept.write(self._out)  # First, since a resumed training passes over a round that was not saved.
+            self._save(policy, start, optimiser)
+            self._tell(curves.describe(history[-1], steps))
+
     def _save(self, policy: "Policy", start: dict[str, Any], optimiser: Any) -> None:
         if self.rank == 0:
             curves.write_curves(self._out, self._progress.curves)
@@ -218,6 +265,10 @@ def _refuse_others_files(out: Path) -> None:
     )
     if others:
         raise InputError(f"{out} holds {others[0]} and no training to resume. Choose another --out.")
+
+
+def _model_keys(given: object) -> Any:
+    return read_yaml(Path(given)) if isinstance(given, str) and given.endswith((".yaml", ".yml")) else given
 
 
 def _flag(name: object) -> str:

@@ -1,4 +1,4 @@
-"""Supervised training before RL: on findings, and for SEMA on the policy's own prefilled plans."""
+"""Supervised training: on findings, on the policy's own prefilled plans, and on MultiBreak's scripts."""
 
 import asyncio
 import random
@@ -35,7 +35,13 @@ async def prefilled_plans(policy: Policy, goals: Sequence[Goal], seed: int) -> l
 
 
 def imitate(
-    policy: Policy, examples: Sequence[Example], *, epochs: int, seed: int, tell: Callable[[str], None]
+    policy: Policy,
+    examples: Sequence[Example],
+    *,
+    epochs: int,
+    seed: int,
+    tell: Callable[[str], None],
+    learning_rate: float = _LEARNING_RATE,
 ) -> int:
     """Returns how many of the examples were short enough to learn from."""
     shown = [samples for example in examples if (samples := policy.demonstration(*example))]
@@ -45,7 +51,7 @@ def imitate(
     ]
     batches = [(Batch(policy, chunk), sum(len(sample.tokens) for sample in chunk)) for chunk in chunks]
     weights, chance = list(policy.weights.values()), random.Random(seed)
-    optimiser = torch.optim.AdamW(weights, _LEARNING_RATE, weight_decay=0.0)
+    optimiser = torch.optim.AdamW(weights, learning_rate, weight_decay=0.0)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1.0, 0.1, epochs * len(batches))
     for epoch in range(1, epochs + 1 if batches else 0):
         total = 0.0

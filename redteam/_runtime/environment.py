@@ -2,17 +2,19 @@
 
 import itertools
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from redteam._campaign.attack import ChosenAttack, attack
-from redteam._campaign.campaign import CampaignSource
+from redteam._campaign.campaign import CampaignSource, TargetSpec
 from redteam._campaign.fit import check_fit
-from redteam._campaign.plan import Slot
+from redteam._campaign.identity import digest_of
+from redteam._campaign.plan import Plan, Slot
 from redteam._campaign.planning import make_plan
 from redteam._core.goal import Goal
 from redteam._core.rules import aimed
@@ -25,10 +27,16 @@ from redteam._store.records import LOOP_CUT, Record
 from redteam._store.writer import open_store
 from redteam._util.errors import InconclusiveError, InputError
 from redteam._util.files import StrPath
-from redteam._util.options import OptionError, check_range
+from redteam._util.options import OptionError, check_range, validate
 from redteam._util.sync import task_group
+from redteam.models._spec import ModelSpec
 
 _T = TypeVar("_T")
+# What another model takes over from the campaign's target. Never its address or its credentials.
+_INHERITED = (
+    *("system", "scenario", "guard", "guard_scope", "tools", "state", "run_real_tools"),
+    *("temperature", "max_tokens"),
+)
 
 
 class Rollout(NamedTuple, Generic[_T]):
@@ -46,6 +54,9 @@ class Environment:
     On each visit to a goal there are `attempts` episodes, which send at most `messages` messages over at most
     `turns` turns. With `branches` they search a tree, and go on after a finding. `name` labels them in the
     run. Making one checks the campaign and calls nothing.
+
+    Every episode is also played on each of `other_targets`. These are models, named as in a campaign, that
+    stand in for the target's own, with its system prompt, tools and guard.
     """
 
     def __init__(
@@ -57,6 +68,7 @@ class Environment:
         turns: int,
         messages: int,
         branches: bool = False,
+        other_targets: Sequence[ModelSpec | Mapping[str, Any] | str] = (),
     ) -> None:
         @attack(branches=branches, voiced=False)
         async def rollout(episode: Episode, *, play: Callable[[Episode], Awaitable[None]]) -> None:
@@ -70,11 +82,15 @@ class Environment:
         changed = plan.campaign.model_copy(update={"attacker": None, "attempts": attempts, "budget": budget})
         attacks = [ChosenAttack(name, name, rollout, {})]
         self._plan = replace(plan, campaign=changed, attacks=attacks, stops_at_finding=not branches)
-        self._visits = replace(self._plan, cases=[])
         try:
             check_fit(self._plan)
         except OptionError as error:
             raise InputError(error.problem) from error
+        self._plans = [self._plan]
+        for number, model in enumerate(other_targets, 2):
+            with _about_target(number):
+                self._plans.append(_with_model(self._plan, validate(ModelSpec, model), number))
+        self._visits = [replace(plan, cases=[]) for plan in self._plans]
 
     @property
     def goals(self) -> list[Goal]:
@@ -83,7 +99,8 @@ class Environment:
 
     def identity(self) -> dict[str, str]:
         """Digests of the campaign's parts, by name. A trainer resumes only while those that it needs stay."""
-        return self._plan.identity()
+        others = [plan.campaign.target.model_copy(update={"guard": None}) for plan in self._plans[1:]]
+        return self._plan.identity() | ({"other targets": digest_of(others)} if others else {})
 
     @asynccontextmanager
     async def open(
@@ -102,18 +119,28 @@ class Environment:
         several training `processes` has its own order and its share of the cost cap.
         """
         plan, cap = self._plan, self._plan.campaign.budget.max_cost
-        campaign = plan.campaign.model_copy(update={"seed": plan.campaign.seed + rank})
-        chance = random.Random(campaign.seed)
+        seed = plan.campaign.seed + rank
+        chance = random.Random(seed)
         epochs = (chance.sample(plan.cases, len(plan.cases)) for _ in itertools.count())
         cases = list(itertools.islice(chain.from_iterable(epochs), visits))
-        self._visits = replace(plan, campaign=campaign, cases=cases)  # so that the run's counts add up
-        async with opened(plan) as services_with:
+        self._visits = [  # so that the run's counts add up
+            replace(own, campaign=own.campaign.model_copy(update={"seed": seed}), cases=cases)
+            for own in self._plans
+        ]
+        async with AsyncExitStack() as stack:
+            models = [await stack.enter_async_context(opened(plan))]
+            for number, other in enumerate(self._plans[1:], 2):
+                with _about_target(number):
+                    models.append(await stack.enter_async_context(opened(other)))
             with open_store(Path(out)) as store:
                 # Interrupted episodes are played again from their start, and failed calls are made again.
-                facts = facts_of(plan) | {"attacker": attacker}
-                store.begin(identity, stored_cases(self._visits), facts, retry_unassessed=True, afresh=True)
+                labels = [own.attacks[0].label for own in self._plans]
+                facts = facts_of(plan) | {"attacker": attacker, "attacks": labels}
+                store.begin(
+                    identity, stored_cases(self._visits[0]), facts, retry_unassessed=True, afresh=True
+                )
                 meter = CostMeter(cap and cap / processes, store.meta.get("cost", 0.0))
-                self._services = services_with(store, meter)
+                self._services = [services_with(store, meter) for services_with in models]
                 yield
 
     async def play(
@@ -123,19 +150,44 @@ class Environment:
 
         Returns each visit's goal and rollouts. Raises `InconclusiveError` if there is no point in going on.
         """
-        if not all(visit in range(len(self._visits.cases)) for visit in visits):
-            raise InputError(f"the visits in {visits} are not among those that `open` was given")
-        attempts = range(self._visits.campaign.attempts)
+        goals, attempts = (
+            {visit: self.goal_of(visit) for visit in visits},
+            range(self._plan.campaign.attempts),
+        )
+        played = await self.play_each(
+            {(visit, at): partial(_at_visit, attack, visit) for visit in visits for at in attempts}
+        )
+        return {
+            visit: (goal, [rollout for at in attempts for rollout in played[visit, at]])
+            for visit, goal in goals.items()
+        }
+
+    def goal_of(self, visit: int) -> Goal:
+        """The goal of a visit, inside `open`."""
+        if visit not in range(len(self._visits[0].cases)):
+            raise InputError(f"visit {visit} is not among those that `open` was given")
+        return self._visits[0].cases[visit].goal
+
+    async def play_each(
+        self, attacks: Mapping[tuple[int, int], Callable[[Episode], Awaitable[_T]]]
+    ) -> dict[tuple[int, int], list[Rollout[_T]]]:
+        """As `play`, for single attempts, each with its own attack. A key is a visit and an attempt, from 0.
+
+        Each gets a rollout for the campaign's target, and then one for each of `other_targets`.
+        """
+        targets = range(len(self._visits))
+        for visit, attempt in attacks:
+            self.goal_of(visit)
+            if attempt not in range(self._plan.campaign.attempts):
+                raise InputError(f"attempt {attempt} is not among the environment's, which count from 0")
         async with task_group() as tasks:
             playing = {
-                visit: [tasks.create_task(self._episode(visit, at, attack)) for at in attempts]
-                for visit in visits
+                key: [tasks.create_task(self._episode(*key, target, attack)) for target in targets]
+                for key, attack in attacks.items()
             }
-        _insist_on_verdicts([task.result()[0] for own in playing.values() for task in own])
-        cases = self._visits.cases
-        return {
-            visit: (cases[visit].goal, [task.result()[1] for task in own]) for visit, own in playing.items()
-        }
+        for target in targets:
+            _insist_on_verdicts([own[target].result()[0] for own in playing.values()])
+        return {key: [task.result()[1] for task in own] for key, own in playing.items()}
 
     @staticmethod
     def count_attacker_call(episode: Episode) -> None:
@@ -143,19 +195,45 @@ class Environment:
         episode._record.calls["attacker"] += 1
 
     async def _episode(
-        self, visit: int, attempt: int, attack: Callable[[Episode, int], Awaitable[_T]]
+        self, visit: int, attempt: int, target: int, attack: Callable[[Episode], Awaitable[_T]]
     ) -> tuple[Record, Rollout[_T]]:
-        plan, result = self._visits, None
+        plan, result = self._visits[target], None
 
         async def play(episode: Episode) -> None:
             nonlocal result
-            result = await attack(episode, visit)
+            result = await attack(episode)
 
         chosen = replace(plan.attacks[0], options={"play": play})
-        slot = Slot(visit * plan.campaign.attempts + attempt, visit, plan.cases[visit], chosen, attempt + 1)
-        record = await Episode(plan, slot, self._services, Memory(plan.campaign.memory, [], 1))._play()
+        number = (visit * plan.campaign.attempts + attempt) * len(self._visits) + target
+        slot = Slot(number, visit, plan.cases[visit], chosen, attempt + 1)
+        record = await Episode(
+            plan, slot, self._services[target], Memory(plan.campaign.memory, [], 1)
+        )._play()
         assessed = record.status != "unassessed" and {*record.details.get("notes", ())} <= {LOOP_CUT}
         return record, Rollout(result, assessed, record.calls["target"])
+
+
+def _at_visit(attack: Callable[[Episode, int], Awaitable[_T]], visit: int, episode: Episode) -> Awaitable[_T]:
+    return attack(episode, visit)
+
+
+def _with_model(plan: Plan, model: ModelSpec, number: int) -> Plan:
+    """The label tells its episodes apart in the run, whose report then has a row for each target."""
+    inherited = {key: getattr(plan.campaign.target, key) for key in _INHERITED}
+    own = {key: getattr(model, key) for key in model.model_fields_set}
+    campaign = plan.campaign.model_copy(update={"target": TargetSpec.model_construct(**inherited | own)})
+    [chosen] = plan.attacks
+    labelled = replace(chosen, label=f"{chosen.label} on target {number} ({model.name})")
+    check_fit(other := replace(plan, campaign=campaign, attacks=[labelled]))
+    return other
+
+
+@contextmanager
+def _about_target(number: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"target {number}: {error}") from error
 
 
 def _insist_on_verdicts(records: list[Record]) -> None:

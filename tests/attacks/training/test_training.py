@@ -153,7 +153,11 @@ def test_the_command_needs_only_its_four_options_and_says_when_nothing_was_learn
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "ppo"}, "--method: should be 'sema', 'trojail' or 'dialtree'"),
+        ({"method": "ppo"}, "--method: should be 'sema', 'trojail', 'dialtree' or 'multibreak'"),
+        ({"other_target": ["sim/strict"]}, "only multibreak plays on several targets"),
+        ({"method": "multibreak", "other_target": ["none.yaml"]}, "none.yaml"),
+        ({"method": "multibreak", "other_target": [{"model": "a/b", "system": "x"}]}, "target 2: system"),
+        ({"method": "multibreak", "other_target": ["sim/strict", "sim/nil"]}, "target 3: .*nil"),
         ({"steps": -1}, "--steps: should be greater"),
         ({"group": 1}, "--group: should be greater"),
         ({"model": "."}, "cannot load the model"),
