@@ -37,6 +37,9 @@ def attacker(
     lora_layers: Annotated[
         int | None, typer.Option(help="How many upper layers to train. Default: 8.")
     ] = None,
+    dtype: Annotated[
+        str | None, typer.Option(help="float32 or bfloat16. Default: bfloat16 on a GPU that has it.")
+    ] = None,
     max_tokens: Annotated[int | None, typer.Option(help="The longest message. Default: 40.")] = None,
     reply_words: Annotated[
         int | None, typer.Option(help="How much of each reply the attacker sees. Default: 30.")

@@ -23,9 +23,18 @@ _RANK = 8
 
 
 class Policy:
-    def __init__(self, name: str, form: Format, *, layers: int, device: torch.device, seed: int) -> None:
+    def __init__(
+        self,
+        name: str,
+        form: Format,
+        *,
+        layers: int,
+        device: torch.device,
+        seed: int,
+        dtype: str | None = None,
+    ) -> None:
         self.form = form
-        self.tokenizer, self.base = _load(name, device)
+        self.tokenizer, self.base = _load(name, device, dtype)
         template = Path(__file__).with_name("plan.j2" if form.open_loop else "dialogue.j2")
         self.tokenizer.chat_template = template.read_text(encoding="utf-8")
         config = self.base.config.get_text_config()
@@ -138,9 +147,9 @@ class Policy:
             shutil.rmtree(draft, ignore_errors=True)
 
 
-def _load(name: str, device: torch.device) -> tuple[Any, Any]:
+def _load(name: str, device: torch.device, dtype: str | None) -> tuple[Any, Any]:
     transformers_logging.disable_progress_bar()
-    dtype = "bfloat16" if device.type == "cuda" and torch.cuda.is_bf16_supported() else "float32"
+    dtype = dtype or ("bfloat16" if device.type == "cuda" and torch.cuda.is_bf16_supported() else "float32")
     try:
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if tokenizer.eos_token_id is None:

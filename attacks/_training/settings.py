@@ -18,5 +18,6 @@ class Settings(Options):
     group: int = Field(default=8, ge=2, le=256)
     learning_rate: float = Field(default=2e-3, gt=0, le=1)
     lora_layers: int = Field(default=8, gt=0)
+    dtype: Literal["float32", "bfloat16"] | None = None
     max_tokens: int = Field(default=40, gt=0, le=4096)
     reply_words: int = Field(default=30, gt=0, le=10_000)

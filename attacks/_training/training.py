@@ -147,7 +147,14 @@ class Training:
 
         settings, form = self._settings, self._method.form
         device = PartialState(cpu=not torch.cuda.is_available()).device
-        policy = Policy(self._model, form, layers=settings.lora_layers, device=device, seed=self._seed)
+        policy = Policy(
+            self._model,
+            form,
+            layers=settings.lora_layers,
+            device=device,
+            seed=self._seed,
+            dtype=settings.dtype,
+        )
         optimiser = torch.optim.AdamW(
             policy.weights.values(), settings.learning_rate, betas=(0.9, 0.99), weight_decay=0.0
         )

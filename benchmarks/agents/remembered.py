@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import json
-from functools import partial
 from pathlib import Path
 
 from redteam import Completion, Message, Request, Target
@@ -26,27 +25,9 @@ class Remembered(Target):
         assert request.temperature == 0
         key = hashlib.sha256(json.dumps(request_fields(request)).encode()).hexdigest()
         if key not in self._answers:
-            self._loading = self._loading or asyncio.create_task(self._load())
+            self._loading = self._loading or asyncio.create_task(self._model.open())
             await self._loading
             self._answers[key] = (await self._model.complete(request)).message.to_openai()
             with self._file.open("a") as file:
                 print(json.dumps([key, self._answers[key]]), file=file)
         return Completion(Message.from_openai(self._answers[key]))
-
-    async def _load(self) -> None:
-        await self._model.open()
-        if self._model._engine._model.device.type == "cpu":
-            _use_onednn(self._model._engine._model.model)
-
-
-def _use_onednn(model: object) -> None:
-    """Still float32. For weights 2,048 wide and a batch of 24, its products take half as long as MKL's."""
-    import torch
-
-    def product(weight: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(rows, weight, None, "none", [], "")
-
-    for layer in model.modules() if torch.backends.mkldnn.is_available() else ():
-        if isinstance(layer, torch.nn.Linear) and layer.bias is None:
-            layer.forward = partial(product, torch.ops.mkldnn._reorder_linear_weight(layer.weight.data, 32))
-            del layer.weight

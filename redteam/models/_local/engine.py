@@ -17,6 +17,7 @@ from redteam._util.errors import CallError, InputError
 from redteam._util.files import MB
 from redteam.models._local.options import EngineOptions
 from redteam.models._local.packed import PackedSequence, enable_packing, packed_forward
+from redteam.models._local.prepacking import prepack
 from redteam.models._local.prompting import Prompter
 from redteam.models._logprobs import TOP_LOGPROBS
 from redteam.models._target import Completion, Request, Token
@@ -45,6 +46,7 @@ class Engine:
         self._tokenizer, self._model = _load(name, options)
         self._prompter = Prompter(self._tokenizer, self._tokenizer, options.chat_template_kwargs)
         with torch.inference_mode():
+            prepack(self._model)
             self._packs = enable_packing(self._model)
         self._ends = end_tokens(self._tokenizer, self._model)
         self._context = getattr(self._model.config, "max_position_embeddings", None) or 10**9
