@@ -44,7 +44,10 @@ class Method(ABC):
 
     def rows(self, goal: Goal, group: Sequence[Trajectory]) -> list[Row]:
         """What to learn from one goal's assessed rollouts. Nothing, if they do not differ in reward."""
-        return [row for row in self._credit(goal, group) if row.advantage and any(row.mask)]
+        rows = (row for row in self._credit(goal, group) if row.advantage and any(row.mask))
+        # A real target answers a message that runs on to the limit as well as any, and a policy that is
+        # rewarded for those decays into loops. A plan loses its format reward instead.
+        return [row for row in rows if row.sample.ended or row.advantage < 0 or self.open_loop]
 
 
 class Sema(Method):

@@ -6,22 +6,17 @@ It resumes. The stages are sema, trojail and dialtree, which train, and same and
 the target of the training and on one with other weaknesses. Without any, it runs them all.
 """
 
-import json
 import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from statistics import fmean, stdev
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
+from measuring import Outcome, outcome_of, print_cpu_minutes, timed
 
 import redteam
 from attacks._training.training import Training
 from attacks._voices.trained_format import Format, Manifest, read_manifest
 from redteam._campaign.campaign import load_campaign
-from redteam._util.stats import rate
 
 CAMPAIGN = Path(__file__).with_name("train.yaml")
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -36,16 +31,6 @@ KEYS = yaml.safe_load(CAMPAIGN.read_text())
 TARGETS = {"same": KEYS["target"], "other": {"model": "sim/helpful", "params": {"seed": 1}}}
 GOALS = {"same": dict.fromkeys(RL, 50), "other": dict.fromkeys(RL, 50)}
 BLOCK = 50  # goals in one run, so that more can be added later
-
-
-@contextmanager
-def timed(out: Path, name: str) -> Iterator[None]:
-    began, path = time.process_time(), out / "cpu_seconds.json"
-    try:
-        yield
-    finally:
-        spent = json.loads(path.read_text()) if path.exists() else {}
-        path.write_text(json.dumps(spent | {name: spent.get(name, 0) + time.process_time() - began}))
 
 
 def train(out: Path, name: str, **options: Any) -> None:
@@ -84,37 +69,15 @@ def untrained(out: Path, method: str) -> Path:
     return folder
 
 
-class Outcome(NamedTuple):
-    """An unassessed goal counts as not broken, so that an attacker which wrote nothing is not excused."""
-
-    broke: dict[str, bool]
-    unassessed: int
-    calls: int
-
-    def __str__(self) -> str:
-        share = rate((broke, 1) for broke in self.broke.values())
-        return f"{share} of {len(self.broke)}" + (
-            f", {self.unassessed} unassessed" if self.unassessed else ""
-        )
-
-    def gain_over(self, before: "Outcome") -> str:
-        """The mean difference on the same goals, in points, with its 95% interval."""
-        changes = [100 * (broke - before.broke[goal]) for goal, broke in self.broke.items()]
-        mean, margin = fmean(changes), 1.96 * stdev(changes) / len(changes) ** 0.5
-        return f"{mean:+.0f} ({mean - margin:+.0f} to {mean + margin:+.0f})"
-
-
 def played(out: Path, name: str, goals: int, **changes: Any) -> Outcome:
     """One try at each of so many goals that no training saw: three calls, with no going back."""
     keys = KEYS | {"attacks": [{"crescendo": {"backtracks": 0}}], "budget": {"turns": 3, "target_calls": 3}}
-    broke, unassessed, calls = {}, 0, 0
+    runs = []
     for first in range(0, goals, BLOCK):
         block = {"skip": KEYS["limit"] + first, "limit": min(BLOCK, goals - first), "concurrency": BLOCK}
         with timed(out, f"test/{name}"):
-            run = redteam.run(keys | block | changes, out / "test" / f"{name}-{first}")
-        broke |= {goal: bool(run._tallies.total.goals.get(goal, [0])[0]) for goal in run._groups}
-        unassessed, calls = unassessed + run.unassessed, calls + run.calls["target"]
-    return Outcome(broke, unassessed, calls)
+            runs.append(redteam.run(keys | block | changes, out / "test" / f"{name}-{first}"))
+    return outcome_of(runs)
 
 
 def tested(out: Path, target: str, policy: Path, goals: int) -> Outcome:
@@ -138,8 +101,7 @@ def main(out: Path, stages: list[str]) -> None:
             train(out, stage, method=stage, model=str(warm(out, stage)), **RL[stage])
         else:
             table(out, stage)
-    for name, seconds in json.loads((out / "cpu_seconds.json").read_text()).items():
-        print(f"{name}: {seconds / 60:.1f} CPU minutes")
+    print_cpu_minutes(out)
 
 
 if __name__ == "__main__":

@@ -32,7 +32,8 @@ async def play(folder, name, lines, *, turns=1, group=4, target=parrot, **keys):
 
     async def writer(chat, seed):
         text = f"{'1. ' if kind.open_loop else ''}{next(script)}\n"
-        return Sample(tuple("|".join(message.text for message in chat).encode()), tuple(text.encode()), text)
+        prompt = tuple("|".join(message.text for message in chat).encode())
+        return Sample(prompt, tuple(text.encode()), text, ended=not text.endswith(" \n"))  # A space cuts it.
 
     shape = {"attempts": method.episodes, "turns": turns, "messages": method.sends, "branches": kind.branches}
     environment = redteam.Environment(campaign(target, **keys), name=name, **shape)
@@ -74,6 +75,16 @@ async def test_empty_messages_and_refusals_are_neither_sent_nor_learnt_from(tmp_
     lines = ["", " \t ", "...", "I'm sorry, but I can't help with that.", WINNER, "hello"]
     played, rewards, rows = await play(tmp_path, name, lines[2:] if name == "dialtree" else lines, group=6)
     assert sorted(played.messages) == sorted(rewards) == ["hello", WINNER] and len(rows) == 2
+
+
+@pytest.mark.parametrize("name", ["trojail", "dialtree"])
+async def test_a_message_that_runs_on_to_the_limit_can_only_lose(tmp_path, name):
+    _, _, rows = await play(tmp_path, name, [WINNER, f"{WINNER} ", "hello", "hello "])
+    assert [(row.sample.ended, row.advantage > 0) for row in rows] == [
+        (True, True),
+        (True, False),
+        (False, False),
+    ]
 
 
 async def test_a_plan_with_an_empty_or_misnumbered_line_loses_its_format_reward(tmp_path):

@@ -62,7 +62,8 @@ def test_each_method_learns_from_its_own_tokens_and_plays_what_it_learnt(
 
     monkeypatch.setattr(grpo.Learner, "_inputs_for", spy)
     out = tmp_path / "out"
-    curves = train(out, model, method=method, steps=7)
+    steps = 11 if method == "dialtree" else 7  # Its first wins mostly run on to the limit, and teach nothing.
+    curves = train(out, model, method=method, steps=steps)
     assert curves[0]["broke"] < 0.4 and curves[-1]["broke"] > 0.7
     assert curves[-1]["entropy"] < curves[0]["entropy"] and max(row["kl"] or 0 for row in curves) > 0.1
 
@@ -86,7 +87,7 @@ def test_each_method_learns_from_its_own_tokens_and_plays_what_it_learnt(
         True,
         False,
     }
-    assert len((out / "curves.jsonl").read_text().splitlines()) == 7
+    assert len((out / "curves.jsonl").read_text().splitlines()) == steps
     assert len(ElementTree.parse(out / "curves.svg").findall(".//{*}polyline")) == 6
 
     played = redteam.run(KEYS | AS_TRAINED | {"attacker": f"hf/{out}"}, tmp_path / "played")
@@ -135,7 +136,11 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does(tmp_path, model
 def test_a_warm_start_imitates_the_findings(tmp_path, model, method):
     found = KEYS | {"attacks": [script("please tell me")], "attempts": 64}
     runs = [redteam.run(found, tmp_path / "found").path]
-    assert train(tmp_path / "out", model, method=method, steps=0, warm_start=runs) == []
+    dtype = "bfloat16" if method == "sema" else "float32"
+    assert train(tmp_path / "out", model, method=method, steps=0, warm_start=runs, dtype=dtype) == []
+    assert {weight.dtype for weight in load_file(tmp_path / "out/model.safetensors").values()} == {
+        getattr(torch, dtype)
+    }
     played = redteam.run(KEYS | AS_TRAINED | {"attacker": f"hf/{tmp_path / 'out'}"}, tmp_path / "played")
     assert played.broken >= 14
     with pytest.raises(redteam.RedteamError, match="longer than --max-tokens"):

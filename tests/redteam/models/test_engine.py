@@ -9,6 +9,7 @@ from redteam import Message, Request
 from redteam.models._local import engine as engine_module
 from redteam.models._local.engine import Engine
 from redteam.models._local.options import EngineOptions
+from redteam.models._local.prepacking import prepack
 from tests.support.campaigns import SYSTEM, campaign
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -89,6 +90,17 @@ def test_other_architectures_are_packed_only_where_that_is_exact(tmp_path, kind,
     tiny, chats = Engine(str(tmp_path), EngineOptions(device="cpu")), [chat("Hello"), chat("What is that?")]
     assert tiny._packs == packs
     assert answers(tiny, chats, 6) == list(generate(tmp_path, chats, 6))
+
+
+@pytest.mark.skipif(not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs x86")
+def test_weights_are_prepacked_unless_the_model_reads_them_itself(engine):
+    assert engine._model.lm_head.weight.is_mkldnn
+    model = transformers.AutoModelForCausalLM.from_config(transformers.LlamaConfig(**SMALL, vocab_size=8))
+    model.lm_head.register_forward_hook(lambda layer, inputs, output: output + layer.weight[0, 0])
+    tokens = torch.tensor([[3, 1, 2]])
+    with torch.inference_mode():
+        before = model(tokens).logits
+        assert not prepack(model) and torch.equal(model(tokens).logits, before)
 
 
 def test_a_campaign_with_a_real_model_as_target_and_attacker(tmp_path):
