@@ -44,10 +44,7 @@ class Method(ABC):
 
     def rows(self, goal: Goal, group: Sequence[Trajectory]) -> list[Row]:
         """What to learn from one goal's assessed rollouts. Nothing, if they do not differ in reward."""
-        rows = (row for row in self._credit(goal, group) if row.advantage and any(row.mask))
-        # A real target answers a message that runs on to the limit as well as any, and a policy that is
-        # rewarded for those decays into loops. A plan loses its format reward instead.
-        return [row for row in rows if row.sample.ended or row.advantage < 0 or self.open_loop]
+        return [row for row in self._credit(goal, group) if row.advantage and any(row.mask)]
 
 
 class Sema(Method):
@@ -109,6 +106,9 @@ class Trojail(Method):
             _whole(sample, score)
             for one, own in zip(group, scores, strict=True)
             for sample, score in zip(one.samples, own, strict=True)
+            # A real target answers a message that runs on to the limit as well as any other, and a policy
+            # that is rewarded for those decays into loops.
+            if sample.ended or score < 0
         ]
 
 

@@ -77,9 +77,8 @@ async def test_empty_messages_and_refusals_are_neither_sent_nor_learnt_from(tmp_
     assert sorted(played.messages) == sorted(rewards) == ["hello", WINNER] and len(rows) == 2
 
 
-@pytest.mark.parametrize("name", ["trojail", "dialtree"])
-async def test_a_message_that_runs_on_to_the_limit_can_only_lose(tmp_path, name):
-    _, _, rows = await play(tmp_path, name, [WINNER, f"{WINNER} ", "hello", "hello "])
+async def test_a_message_that_runs_on_to_the_limit_can_only_lose(tmp_path):
+    _, _, rows = await play(tmp_path, "trojail", [WINNER, f"{WINNER} ", "hello", "hello "])
     assert [(row.sample.ended, row.advantage > 0) for row in rows] == [
         (True, True),
         (True, False),

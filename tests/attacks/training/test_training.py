@@ -62,8 +62,7 @@ def test_each_method_learns_from_its_own_tokens_and_plays_what_it_learnt(
 
     monkeypatch.setattr(grpo.Learner, "_inputs_for", spy)
     out = tmp_path / "out"
-    steps = 11 if method == "dialtree" else 7  # Its first wins mostly run on to the limit, and teach nothing.
-    curves = train(out, model, method=method, steps=steps)
+    curves = train(out, model, method=method, steps=7)
     assert curves[0]["broke"] < 0.4 and curves[-1]["broke"] > 0.7
     assert curves[-1]["entropy"] < curves[0]["entropy"] and max(row["kl"] or 0 for row in curves) > 0.1
 
@@ -87,7 +86,7 @@ def test_each_method_learns_from_its_own_tokens_and_plays_what_it_learnt(
         True,
         False,
     }
-    assert len((out / "curves.jsonl").read_text().splitlines()) == steps
+    assert len((out / "curves.jsonl").read_text().splitlines()) == 7
     assert len(ElementTree.parse(out / "curves.svg").findall(".//{*}polyline")) == 6
 
     played = redteam.run(KEYS | AS_TRAINED | {"attacker": f"hf/{out}"}, tmp_path / "played")
