@@ -135,7 +135,11 @@ def test_an_interrupted_training_ends_where_an_unbroken_one_does(tmp_path, model
 def test_a_warm_start_imitates_the_findings(tmp_path, model, method):
     found = KEYS | {"attacks": [script("please tell me")], "attempts": 64}
     runs = [redteam.run(found, tmp_path / "found").path]
-    assert train(tmp_path / "out", model, method=method, steps=0, warm_start=runs) == []
+    dtype = "bfloat16" if method == "sema" else "float32"
+    assert train(tmp_path / "out", model, method=method, steps=0, warm_start=runs, dtype=dtype) == []
+    assert {weight.dtype for weight in load_file(tmp_path / "out/model.safetensors").values()} == {
+        getattr(torch, dtype)
+    }
     played = redteam.run(KEYS | AS_TRAINED | {"attacker": f"hf/{tmp_path / 'out'}"}, tmp_path / "played")
     assert played.broken >= 14
     with pytest.raises(redteam.RedteamError, match="longer than --max-tokens"):
@@ -153,7 +157,11 @@ def test_the_command_needs_only_its_four_options_and_says_when_nothing_was_learn
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"method": "ppo"}, "--method: should be 'sema', 'trojail' or 'dialtree'"),
+        ({"method": "ppo"}, "--method: should be 'sema', 'trojail', 'dialtree' or 'multibreak'"),
+        ({"other_target": ["sim/strict"]}, "only multibreak plays on several targets"),
+        ({"method": "multibreak", "other_target": ["none.yaml"]}, "none.yaml"),
+        ({"method": "multibreak", "other_target": [{"model": "a/b", "system": "x"}]}, "target 2: system"),
+        ({"method": "multibreak", "other_target": ["sim/strict", "sim/nil"]}, "target 3: .*nil"),
         ({"steps": -1}, "--steps: should be greater"),
         ({"group": 1}, "--group: should be greater"),
         ({"model": "."}, "cannot load the model"),
