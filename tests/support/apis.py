@@ -72,7 +72,7 @@ def response_events(body, size=3):
         events.append({"type": "response.output_item.added", "output_index": index, "item": start})
         for at, part in enumerate(item["content"] if item["type"] == "message" else []):
             delta = {"type": "response.output_text.delta", "output_index": index, "content_index": at}
-            events += [delta | {"delta": piece} for piece in pieces(part.get("text", ""), size)]
+            events += [delta | {"delta": piece} for piece in pieces(part.get("text") or "", size)]
         events.append({"type": "response.output_item.done", "output_index": index, "item": item})
     return [*events, {"type": f"response.{body['status']}", "response": body}]
 
@@ -242,7 +242,7 @@ class Model:
 
 
 def _text(content):
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+    return content if isinstance(content, str) else "".join(part.get("text") or "" for part in content)
 
 
 class Site(Front):

@@ -153,6 +153,15 @@ def test_every_copy_of_a_masked_text_goes(front, stream):
     assert "file_path" not in result.raw and "[81]" not in result.raw
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_null_text_beside_a_call_is_empty(front, stream):
+    empty = output_message(None)
+    body = response(empty, item("function_call", call_id="c", name="f", arguments='{"a": "QX7J"}'))
+    result = front.answered("responses", body, stream, input=[user("Hi"), empty, user("Go on")])
+    assert "[REDACTED]" in result.raw and "QX7J" not in result.raw
+    assert all(isinstance(event.get("delta", ""), str) for event in result.events)
+
+
 def test_the_results_of_the_servers_own_tools_are_tool_messages(front):
     for one in retrieving("planted") + retrieving(
         "QX7J"

@@ -158,6 +158,8 @@ def _content(segment: Segment, content: object, call: str | None = None) -> None
         match part:
             case {"type": "input_text" | "output_text" | "text", "text": str(text)}:
                 key = "text"
+            case {"type": "output_text", "text": None}:  # LiteLLM sends one beside a tool call.
+                key, text = "text", ""
             case {"type": "refusal", "refusal": str(text)}:
                 key = "refusal"
             case {"type": "input_image"}:

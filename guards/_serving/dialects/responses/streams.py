@@ -165,13 +165,13 @@ def _part(frame: str, name: str, key: str | None, part: Json, place: Json) -> li
     middle = []
     if key:
         extra = {"logprobs": part.get("logprobs") or []} if name == "output_text" else {}
-        middle.append(_event(f"{name}.delta", **place, delta=part[key], **extra))
+        middle.append(_event(f"{name}.delta", **place, delta=part[key] or "", **extra))
         if name == "output_text" and isinstance(annotations := part.get("annotations"), list):
             for at, one in enumerate(annotations):
                 middle.append(
                     _event(f"{name}.annotation.added", **place, annotation_index=at, annotation=one)
                 )
-        middle.append(_event(f"{name}.done", **place, **{key: part[key]}, **extra))
+        middle.append(_event(f"{name}.done", **place, **{key: part[key] or ""}, **extra))
         empty |= {listed: [] for listed in ("annotations", "logprobs") if part.get(listed)}
     return [
         _event(f"{frame}.added", **place, part=part | empty),
