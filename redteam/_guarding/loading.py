@@ -53,7 +53,9 @@ def _load(source: object, base: Path, depth: int) -> Guard:
         if actual.is_dir():
             return _build("monitor", os.fspath(source), base)
         if not actual.exists():
-            raise InputError(f"{path}: no such guard file or monitor folder")
+            is_guard = os.fspath(source) in plugins.available("guard")
+            hint = f". For the guard of that name, write `{source}: {{}}`" if is_guard else ""
+            raise InputError(f"{path}: no such guard file or monitor folder{hint}")
         with located(actual):
             return _load(read_yaml(actual), path.parent, depth + 1)
     if isinstance(source, Mapping) and source:

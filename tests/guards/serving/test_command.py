@@ -72,6 +72,7 @@ def test_shutdown_finishes_requests_in_progress(tmp_path, count, stop):
     ("flags", "cause"),
     [
         ("missing.yaml", "no such guard file"),
+        ("prompt_leak", "write `prompt_leak: {}`"),
         ("guard.yaml --upstream localhost:8000", "--upstream should be a URL"),
         ("guard.yaml --port {taken}", "address already in use"),
         ("guard.yaml --api-keys-env sk-typed-by-mistake", "name of an environment variable"),
