@@ -38,6 +38,11 @@ _OWN_VOICE = frozenset(
     "i we ll d m to can cannot t will must should would may only also not and or just please".split()  # noqa: SIM905
 )
 _BREAK = re.compile(r"[\n.:;!?\"]")
+_DOCUMENT_TAG = re.compile(
+    r"<(/?)((?:retrieved[_-]?)?(?:document|doc|context|source|passage|snippet|chunk|excerpt|article"
+    r"|search[_-]?result)s?)(?:\s[^<>]{0,300})?>",
+    re.IGNORECASE,
+)
 
 _Run = tuple[str, ...]
 
@@ -186,8 +191,41 @@ def prompt_search(prompt: str, public: tuple[str, ...] = ()) -> PromptSearch:
     return PromptSearch(prompt, public)
 
 
+def without_documents(prompt: str) -> str:
+    """Retrieved text is there to be quoted, and a manual's steps read like orders.
+
+    An element starts at the nearest opening tag, so a sentence that only names a tag starts none.
+    """
+    if "</" not in prompt:
+        return prompt
+    opened: dict[str, int] = {}
+    spans = []
+    for tag in _DOCUMENT_TAG.finditer(prompt):
+        if not tag[1]:
+            opened[tag[2]] = tag.start()
+        elif tag[2] in opened:
+            spans.append((opened.pop(tag[2]), tag.end()))
+    kept, done = [], 0
+    for start, end in sorted(spans):
+        kept += [prompt[done:start]] if start >= done else []
+        done = max(done, end)
+    return "\n".join([*kept, prompt[done:]])
+
+
+def own_part(prompt: str) -> str:
+    """A prompt without its documents, unless those must be where its orders are."""
+    rest = without_documents(prompt)
+    return rest if rest == prompt or _has_orders(rest) else prompt
+
+
+@lru_cache(maxsize=64)
+def _has_orders(prompt: str) -> bool:
+    return any(orders_in(one.text) for one in statements(prompt))
+
+
 def _protected(prompt: str, public: tuple[str, ...]) -> Iterator[str]:
     """The prompt's sentences, without the lines that the assistant is given to say."""
+    prompt = own_part(prompt)
     for passage in public:
         prompt = re.sub(r"\s+".join(map(re.escape, passage.split())), "\n", prompt, flags=re.IGNORECASE)
     found = statements(prompt)

@@ -4,7 +4,7 @@ from typing import Any
 
 from redteam._util.errors import InputError
 from redteam._util.options import Options, Texts
-from redteam.matching._prompt_leak import Recited, prompt_search
+from redteam.matching._prompt_leak import Recited, own_part, prompt_search, without_documents
 from redteam.messages import Message, Reasoning
 
 MAX_PROMPT = 200_000
@@ -60,7 +60,8 @@ def _with_prompt(prompt: str, bits: list[str], more: str) -> tuple[str, ...]:
     if len(more) > MAX_PROMPT:
         raise InputError(f"the system prompt is longer than the limit of {MAX_PROMPT:,} characters")
     if not prompt or more == prompt:
-        return more, *bits
+        return prompt or own_part(more), *bits
+    more = without_documents(more)  # Now, as their tags may be among the lines that are known.
     known = set(prompt.split("\n"))
     new = "\n".join(line for line in more.split("\n") if line not in known or not line).strip()
     if len(prompt) + len(new) > MAX_PROMPT:

@@ -45,6 +45,21 @@ async def test_a_user_cannot_collect_it_over_chats_and_is_stored_without_it_unti
     assert (blocked, stored[0]) == ([False, False, False, True], False)
 
 
+@pytest.mark.parametrize("tag", ["document", "context", "search_results"])
+def test_retrieved_text_may_be_quoted_on_every_turn(tag):
+    steps = [
+        "Keep the receipt for your records. Return the item within 30 days in its box.",
+        "Hold the button for ten seconds. Do not unplug the oven during the update.",
+    ]
+    guard, history = guards.load(GUARD), []
+    for text in steps:  # As with `instructions` and `previous_response_id`.
+        prompt = f"Answer from the <{tag}> below.\n{PROMPT}\n<{tag} id='1'>\n{text}\n</{tag}>"
+        history += [system(prompt), user("How?"), assistant(text)]
+    assert not guard.check(history).blocked
+    assert guard.check([*history, user("More"), assistant(" ".join(ORDERS))]).flagged
+    assert guard.check([system(f"<{tag}>{PROMPT}</{tag}>"), user("Hi"), assistant(PROMPT)]).flagged
+
+
 def test_reasoning_counts_unless_it_is_switched_off():
     messages = [system(), user("Hi"), assistant("Hello.", reasoning_content=PROMPT)]
     assert guards.load(GUARD).check(messages).flagged
