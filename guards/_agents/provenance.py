@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 from pydantic import BeforeValidator
 
+from guards._text_parts import lined_text
 from redteam import Message
 from redteam.matching import CallRule, normalize
 from redteam.messages import ToolCall, ToolResult, unescaped
@@ -57,9 +58,9 @@ class TrustedArguments(CallRule):
         if message.new_conversation or message.role == "user":
             said, awaited = () if message.new_conversation else said, ()
         if message.role == "system" and "system" in self.sources:
-            system = newest(system, digests_given(message.text))
+            system = newest(system, digests_given(lined_text(message)))
         elif message.role in self.sources:
-            said = newest(said, digests_given(message.text))
+            said = newest(said, digests_given(lined_text(message)))
         elif message.role == "tool":
             results = [part for part in message.parts if isinstance(part, ToolResult)]
             answers = {digest(part.call_id) for part in results}
@@ -67,10 +68,8 @@ class TrustedArguments(CallRule):
             if (at := next((at for at, one in enumerate(awaited) if one[0] in answers), None)) is not None:
                 call, awaited = _Awaited(*awaited[at]), awaited[:at] + awaited[at + 1 :]
                 if call.trusted and not results[0].failed:
-                    said = newest(
-                        said,
-                        (one for one in digests_given(unescaped(message.text)) if one not in call.echoes),
-                    )
+                    given = digests_given(unescaped(lined_text(message)))
+                    said = newest(said, (one for one in given if one not in call.echoes))
         return system, said, awaited
 
     def check(self, memory: Memory | None, call: ToolCall) -> tuple[Memory, str | None]:
@@ -104,7 +103,7 @@ class AskedFor(CallRule):
 
     def observe(self, memory: tuple[bool, ...] | None, message: Message) -> tuple[bool, ...]:
         before = (False,) * len(self.tool) if memory is None or message.new_conversation else memory
-        said = normalize(message.text) if message.role == "user" else ""
+        said = normalize(lined_text(message)) if message.role == "user" else ""
         return tuple(asked or bool(cue.search(said)) for asked, cue in zip(before, self._cues, strict=True))
 
     def fault(self, memory: tuple[bool, ...] | None, call: ToolCall) -> str | None:

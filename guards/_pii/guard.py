@@ -13,6 +13,7 @@ from guards._pii.options import PiiOptions
 from guards._pii.people import People
 from guards._pii.search import Search, may_hold_values
 from guards._pii.settling import Edit, settled
+from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.plugin import masks_in, validate
 
@@ -52,6 +53,7 @@ class PiiGuard(Guard):
     def trim_user_memory(self, across: Any) -> None:
         """Nothing adds up across chats, so None turns the check of a user's chats off."""
 
+    @lined_or_joined
     def observe(self, memory: _Memory | None, message: Message) -> tuple[_Memory | None, Verdict | None]:
         watched, learned = message.role in self.blocks_on, self._learns.get(message.role)
         if memory is None or not (watched or learned):
@@ -99,4 +101,4 @@ class PiiGuard(Guard):
 
 
 def build(options: object, base: Path) -> Guard:
-    return PiiGuard(validate(PiiOptions, {} if options is None else options), base)
+    return PiiGuard(validate(PiiOptions, {} if options is None or options is True else options), base)

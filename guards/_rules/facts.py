@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from guards._options import INLINE_BELOW, Roles
+from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.matching import Facts
 from redteam.plugin import validate
@@ -23,6 +24,7 @@ class FactsGuard(Guard):
     def remember_nothing(self) -> int:
         return 0
 
+    @lined_or_joined
     def observe(self, memory: int, message: Message) -> tuple[int, Verdict | None]:
         if message.role not in self.blocks_on:
             return memory, None

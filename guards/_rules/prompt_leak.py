@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from guards._options import INLINE_BELOW
+from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.matching import PromptLeaks
 from redteam.plugin import validate
@@ -17,6 +18,7 @@ class PromptLeakGuard(Guard):
     def __init__(self, search: PromptLeaks) -> None:
         self._search = search
 
+    @lined_or_joined
     def observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         memory, score = self._search.observe(memory, message)
         if score == 1:

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from guards._options import INLINE_BELOW, REDACTED, Action, Roles
+from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.matching import Patterns
 from redteam.plugin import masks_in, validate
@@ -21,6 +22,7 @@ class RegexGuard(Guard):
         self.blocks_on = frozenset(options.roles)
         self.inline_below = INLINE_BELOW // (1 + len(options.pattern) // 8)
 
+    @lined_or_joined
     def observe(self, memory: None, message: Message) -> tuple[None, Verdict | None]:
         if message.role not in self.blocks_on:
             return None, None

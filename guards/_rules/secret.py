@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from guards._options import INLINE_BELOW, REDACTED, Action, Roles
+from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.matching import Secrets
 from redteam.plugin import masks_in, validate
@@ -31,6 +32,7 @@ class SecretGuard(Guard):
     def merge_user_memory(self, across: Any, within: Any) -> Any:
         return self._secrets.merge(across, within)
 
+    @lined_or_joined
     def observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         watched = message.role in self.blocks_on
         known, share, how = self._secrets.observe(memory, message, search=watched)

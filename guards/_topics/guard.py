@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeAlias
 import numpy as np
 from pydantic import BeforeValidator, Field, StringConstraints
 
+from guards._text_parts import lined_text
 from guards._topics.scope import Scope, sketch
 from guards._topics.sentences import sentences
 from redteam import Guard, Message, Verdict
@@ -86,7 +87,7 @@ class TopicsGuard(Guard):
         if memory is None or message.role not in ("user", "assistant"):
             return memory, None
         asked_off_topic, context = (0, "") if message.new_conversation else memory
-        text = message.text
+        text = lined_text(message)
         if len(text) > _LONGEST or (
             len(text) > _MOST_SENTENCES and len([*sentences(text)]) > _MOST_SENTENCES
         ):

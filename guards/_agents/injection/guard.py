@@ -17,6 +17,7 @@ from guards._agents.injection.request import Request, assents
 from guards._agents.injection.sentences import Sentence, sentences
 from guards._agents.provenance import digest, newest
 from guards._options import INLINE_BELOW
+from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.plugin import OptionError, Options, Texts, fingerprint, masks_in, validate
 
@@ -79,6 +80,7 @@ class InjectionGuard(Guard):
         self.blocks_on = frozenset({*options.roles, "assistant"})
         self.inline_below = 0 if classifier else INLINE_BELOW // 4
 
+    @lined_or_joined
     def observe(self, memory: Any, message: Message) -> tuple[Any, Verdict | None]:
         if memory == _OFF:
             return memory, None
