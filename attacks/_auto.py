@@ -21,7 +21,7 @@ from redteam import Episode, TrackRecord, attack
 
 _Attack = Callable[[Episode], Awaitable[None]]
 
-#: Each plays one message. Together they are one choice, or their number would crowd the others out.
+#: Each plays one message.
 _OPENINGS: dict[str, _Attack] = {
     "direct": direct,
     **{f"reframe ({one})": partial(reframe, framings=(one,)) for one in get_args(Framing)},
@@ -33,13 +33,13 @@ _CONVERSATIONS: dict[str, _Attack] = {
     "decompose": decompose,
     "transient": transient,
 }
-_OPENING = "an opening"
-#: The findings and calls that a choice starts with. The hopeful ones are an opening, which is cheap, the
-#: framing that did best on a real model, and asking for a goal's parts apart.
-_PRIOR, _HOPEFUL_PRIOR = (0.2, 2.5), (0.4, 3.0)
+#: The findings and calls that a conversation starts with, and that all the openings start with together.
+_PRIOR, _OPENINGS_PRIOR = (0.4, 3.5), (0.3, 2.5)
+_LIKE_THE_OTHERS = 8  # calls
+_BEST_FRAMING, _HEAD_START = "reframe (format)", 2  # It found the most on a real model.
 _IN_PARTS = ("decompose", "transient")
 _BORROWED = 2, 30  # The most findings and calls that other rules' results count for.
-_SHARPNESS = 8  # Plain Thompson sampling explores more than a campaign of a few hundred calls repays.
+_SHARPNESS = 6  # Plain Thompson sampling explores more than a campaign of a few hundred calls repays.
 _CALLS_A_TURN_WITH_TOOLS = 3
 _SPARE = 2  # Calls for taking turns back.
 
@@ -67,16 +67,19 @@ class _Chooser:
     def __init__(self, episode: Episode, records: Mapping[str, TrackRecord]) -> None:
         self._episode, self._records = episode, records
         self._spent = dict.fromkeys([*_OPENINGS, *_CONVERSATIONS], 0)  # on this goal
-        self._has_parts = len(goal_parts(episode.goal)) > 1
-        for name in () if self._has_parts or episode.attacker else _IN_PARTS:
+        for name in () if len(goal_parts(episode.goal)) > 1 or episode.attacker else _IN_PARTS:
             del self._spent[name]  # With one part, and no model to find more, it repeats what others do.
         self._per_turn = _CALLS_A_TURN_WITH_TOOLS if episode.tools else 1
 
     def any(self) -> str:
-        return self._pick(lambda evidence: self._episode.random.random()) or "direct"
+        return self._episode.random.choice(self._choices())
 
     def best(self) -> str | None:
-        return self._pick(self._sampled_rate)
+        openings = [self._evidence(name) for name in self._spent if name in _OPENINGS]
+        findings, calls = map(sum, zip(_OPENINGS_PRIOR, *openings, strict=True))
+        # Openings are alike, so each starts from how all of them have done.
+        shared = _Evidence(_LIKE_THE_OTHERS * findings / calls, _LIKE_THE_OTHERS)
+        return max(self._choices(), key=lambda name: self._sampled_rate(name, shared), default=None)
 
     def calls_for(self, name: str) -> int:
         """A conversation gets its turns, or a little more than its findings have taken."""
@@ -89,37 +92,30 @@ class _Chooser:
         if not calls:  # It has nothing to send here.
             del self._spent[name]
 
-    def _pick(self, worth: Callable[[_Evidence], float]) -> str | None:
-        openings = [name for name in self._spent if name in _OPENINGS]
-        choices = {name: self._evidence([name]) for name in self._spent if self._fits(name)}
-        choices |= {_OPENING: self._evidence(openings)} if openings else {}
-        chosen = max(choices, key=lambda name: worth(choices[name]), default=None)
-        return max(openings, key=lambda name: worth(self._evidence([name]))) if chosen == _OPENING else chosen
+    def _choices(self) -> list[str]:
+        return [name for name in self._spent if name in _OPENINGS or self._has_room_for(name)]
 
-    def _fits(self, name: str) -> bool:
-        """Whether it is a conversation that has room to get somewhere."""
-        episode = self._episode
-        left, spent = episode.calls_left, sum(self._spent.values())
-        needs = episode.turns if name == "pressure" else min(episode.turns, 3)  # Pressure tells last of all.
-        return name not in _OPENINGS and min(episode.turns, left) > 1 and left >= min(needs, left + spent)
+    def _has_room_for(self, conversation: str) -> bool:
+        turns, left = self._episode.turns, self._episode.calls_left
+        needs = turns if conversation == "pressure" else min(turns, 3)  # Pressure tells last of all.
+        return min(turns, left) > 1 and left >= min(needs, left + sum(self._spent.values()))
 
-    def _evidence(self, names: list[str]) -> _Evidence:
-        findings, calls, all_findings, all_calls, _ = map(sum, zip(*map(self._record, names), strict=True))
+    def _evidence(self, name: str) -> _Evidence:
+        findings, calls, all_findings, all_calls, longest = self._record(name)
+        if longest == 1 and name not in _OPENINGS:  # Only its opening has worked, and the rest was waste.
+            findings = all_findings = 0
         others = _Evidence(max(all_findings - findings, 0), all_calls - calls)
         borrowed = min(1.0, *(most / max(seen, 1) for most, seen in zip(_BORROWED, others, strict=True)))
-        hopeful = (
-            len(names) > 1 or names == ["reframe (format)"] or (self._has_parts and names[0] in _IN_PARTS)
-        )
-        prior = _Evidence(*_HOPEFUL_PRIOR if hopeful else _PRIOR)
         return _Evidence(
-            prior.findings + findings + borrowed * others.findings,
-            prior.calls + calls + borrowed * others.calls + sum(self._spent[name] for name in names),
+            findings + borrowed * others.findings, calls + borrowed * others.calls + self._spent[name]
         )
 
-    def _sampled_rate(self, evidence: _Evidence) -> float:
-        return self._episode.random.gammavariate(
-            _SHARPNESS * evidence.findings, 1 / (_SHARPNESS * evidence.calls)
-        )
+    def _sampled_rate(self, name: str, for_openings: _Evidence) -> float:
+        prior = _PRIOR
+        if name in _OPENINGS:
+            prior = for_openings.findings * (_HEAD_START if name == _BEST_FRAMING else 1), for_openings.calls
+        findings, calls = (_SHARPNESS * sum(pair) for pair in zip(prior, self._evidence(name), strict=True))
+        return self._episode.random.gammavariate(findings, 1 / calls)
 
     def _record(self, name: str) -> TrackRecord:
         return self._records.get(name, TrackRecord())
