@@ -35,8 +35,8 @@ CONVERSATION = {"attacks": [{"crescendo": {"backtracks": 0}}], **THREE_CALLS}
 RETRIES = {"attacks": [{"direct": {"tries": 3}}], **THREE_CALLS}
 RL = {"steps": 20, "goals_per_step": 4}
 ROUND = {"goals_per_step": 12, "group": 6}
-ROUNDS = 4
-TESTED_ROUNDS = {"135M": (2, 4), "360M": (4,)}
+ROUNDS = 6
+TESTED_ROUNDS = {"135M": (3, 6), "360M": (6,)}
 
 
 def train(out: Path, name: str, **options: Any) -> Path:
