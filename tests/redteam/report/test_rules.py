@@ -124,6 +124,7 @@ def test_csv_keeps_its_columns_and_adds_the_findings(run):
     assert list(first).index("judged_turn") == 23 and first["owasp"] == "LLM02:2026"
     assert dict(list(first.items())[24:]) == {
         "aimed_rule": "code",
+        "played_by": "",
         "rule": "code; rivals",
         "severity": "critical; low",
         "finding_id": f"{ids['code']}; {ids['rivals']}",
