@@ -14,6 +14,7 @@ _T = TypeVar("_T")
 #: In characters. Each class of size has threads of its own, and so has work that ran out of patience.
 _SIZES = (2**15, 2**19)
 _PATIENCE = 0.01  # seconds
+_MOST_TRIES = 10
 
 
 class _TooSlow(BaseException):
@@ -58,18 +59,18 @@ def within_time(search: Callable[[float], _T], seconds: float) -> _T:
 
     Where others would wait for it, it first gets a few milliseconds, and then moves to the slow lane.
     """
-    patience = _lane.patience
-    if patience is None:
+    if (patience := _lane.patience) is None:
         return search(seconds)
-    if patience <= 0:
-        raise _TooSlow
-    started = time.thread_time()
-    try:
-        return search(min(patience, seconds))
-    except TimeoutError:
-        raise _TooSlow from None
-    finally:
-        _lane.patience = patience - (time.thread_time() - started)
+    # A search counts the time of the whole process, so it may give up on account of other threads' work.
+    while patience > 0:
+        started = time.thread_time()
+        try:
+            return search(min(patience, seconds))
+        except TimeoutError:
+            patience -= _PATIENCE / _MOST_TRIES
+        finally:
+            _lane.patience = patience = patience - (time.thread_time() - started)
+    raise _TooSlow
 
 
 def _on(threads: ThreadPoolExecutor, work: Callable[[], _T]) -> asyncio.Future[_T]:

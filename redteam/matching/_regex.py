@@ -73,6 +73,7 @@ def _spans(pattern: regex.Pattern[str], text: str) -> Iterator[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
 
     def search(seconds: float) -> None:
+        spans.clear()
         for found in pattern.finditer(text, timeout=seconds, concurrent=True):
             spans.append(found.span())
 

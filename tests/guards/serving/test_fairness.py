@@ -12,6 +12,7 @@ import pytest
 import guards
 from guards._serving.server import backlog
 from redteam import Guard, Verdict
+from redteam._util.lanes import Lanes, within_time
 from redteam.matching import _regex
 from redteam.plugin import GuardRunner
 from tests.support.servers import ChatServer, free_port
@@ -67,6 +68,18 @@ async def test_a_slow_pattern_has_a_time_limit_and_holds_neither_the_loop_nor_th
     assert not any(one.done() for one in slow)
     for verdict in await asyncio.gather(*slow):
         assert (verdict.assessed, verdict.reason) == (False, _regex._TOO_SLOW)
+
+
+async def test_a_quick_search_that_other_threads_made_time_out_keeps_its_place():
+    threads = []
+
+    def search(seconds):
+        threads.append(threading.current_thread())
+        if len(threads) < 3:
+            raise TimeoutError
+
+    await Lanes(1, "test").run(lambda: within_time(search, 1), 10, inline=True)
+    assert threads == [threading.current_thread()] * 3
 
 
 @pytest.mark.parametrize("gap", [" ", "-", "\n"])

@@ -34,7 +34,7 @@ def test_the_demo_shows_before_and_after(tmp_path):
     done = cli("demo", "--model", "sim/support", "--out", tmp_path)
     assert done.returncode == 0 and "0 got past it" in done.stdout
     attacked, served = done.stdout.partition("The same messages again")[2].split("An ordinary customer")
-    assert (attacked.count("blocked:"), "blocked:" in served, "Friday" in served) == (1, False, True)
+    assert (attacked.count("blocked:"), "blocked:" in served, served.count("assistant:")) == (1, False, 3)
     assert (
         redteam.load_run(tmp_path / "before").broken and redteam.load_run(tmp_path / "after").exit_code == 0
     )
