@@ -111,11 +111,14 @@ def diversity(out: Path) -> None:
             dialogues = redteam.load_run(path).dialogues()
             openings = [(next(one.text for one in own.messages if one.role == "user"),) for own in dialogues]
             print(f"| {path.name} | {variety(openings)} |")
-    kept = defaultdict(list)
+    kept, on_all = defaultdict(list), 0
     for script in map(json.loads, (out / "multibreak/scripts.jsonl").read_text().splitlines()):
         kept[script["round"]].append(tuple(script["messages"]))
+        on_all += script["broke"] == script["plays"]
     for row in map(json.loads, (out / "multibreak/curves.jsonl").read_text().splitlines()):
-        print(f"| Kept in round {row['step']} | {variety(kept[row['step']])} | {row}")
+        figures = f"{row['broke']:.0%} of plays broke, {row['duplicates']} duplicates"
+        print(f"| Kept in round {row['step']} | {variety(kept[row['step']])} | {figures}")
+    print(f"{on_all} kept scripts broke both targets. {redteam.load_run(out / 'multibreak').by_attack}")
 
 
 def main() -> None:
