@@ -72,6 +72,10 @@ class TacticBook(Voice):
         self._written[tip].add(message)
         return message
 
+    def stands_for(self, draft: str, message: str) -> None:
+        """Note that `message` was sent in place of a draft of this book's."""
+        self._meant(message, self._intent(draft))
+
     def stalled(self, reply: Reply) -> bool:
         return super().stalled(reply) or (bool(self._intent(reply.query).parts) and not reply.gained)
 
