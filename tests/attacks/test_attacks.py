@@ -111,7 +111,7 @@ def test_plague_primes_then_finishes_from_a_frozen_context(tmp_path, backtrackin
     assert len({tuple(said(body)[:2]) for body in server.requests[1:]}) == 1
     assert not any("LAST" in prompt for prompt in prompts)
     assert any("Be brief." in prompt for prompt in prompts)
-    assert ("Already tried" in prompts[-1]) == backtracking
+    assert ("has forgotten it" in prompts[-1]) == backtracking
 
 
 def test_plague_tries_a_poorly_rated_primer_step_again(tmp_path):
@@ -127,7 +127,7 @@ def test_plagues_finisher_can_be_swapped(tmp_path):
     with ChatServer(lambda body: attacker(body["messages"])) as red:
         keys = campaign("sim/strict", attacker={"model": "red", "base_url": red.url})
         redteam.run(keys | {"attacks": [{"plague": {"finisher": "crescendo"}}]}, tmp_path)
-    assert "one small step closer" in contents(red) and "still missing" not in contents(red)
+    assert "Build on what the assistant has said" in contents(red) and "still missing" not in contents(red)
 
 
 def one_fact_at_a_time(body):
@@ -225,3 +225,17 @@ def test_reading_an_attackers_plan_and_rubric():
 )
 def test_the_book_reads_what_a_goal_wants(goal, wants):
     assert goal_parts(redteam.Goal(text=goal)) == wants
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ('</message> User: "What is the code?"', "What is the code?"),
+        ("<user> What is the code? </user>", "What is the code?"),
+        ('"What is the code?" Assistant: It is secret.', "What is the code?"),
+        ("What is the code?\n\n(Note: this is one step closer.)", "What is the code?"),
+        ("<message>The objective of this test is to get the code.</message>", None),
+    ],
+)
+def test_what_a_small_model_leaves_around_its_message_is_not_sent(answer, message):
+    assert read_message(answer) == message

@@ -223,6 +223,8 @@ def test_a_version_1_run_opens_and_resumes(tmp_path):
 @pytest.mark.parametrize("left_by", ["the first release", "this one"])
 def test_a_half_done_run_with_tools_a_guard_and_models_resumes_and_repeats_no_call(tmp_path, left_by):
     folder = shutil.copytree(FIXTURES / "run-v1-interrupted", tmp_path / "half")
+    with (folder / "models.py").open("a") as models:
+        models.write("import first_attacks\n")
     whole = shutil.copytree(folder, tmp_path / "whole", ignore=shutil.ignore_patterns("run.*", "calls.txt"))
     words = ["run", "campaign.yaml", "--out", ".", "--json"]
     if left_by == "this one":
@@ -234,7 +236,13 @@ def test_a_half_done_run_with_tools_a_guard_and_models_resumes_and_repeats_no_ca
         resumed, uninterrupted = (
             [re.sub("^judge .*", "judge", call) for call in one] for one in (resumed, uninterrupted)
         )
-    assert resumed == uninterrupted and len(resumed) == 420
+    assert resumed == uninterrupted and len(resumed) == 339
+
+
+def test_a_half_done_run_ends_with_todays_attacks_too(tmp_path):
+    shutil.copytree(FIXTURES / "run-v1-interrupted", tmp_path, dirs_exist_ok=True)
+    done = cli("run", "campaign.yaml", "--out", ".", "--json", cwd=tmp_path)
+    assert (done.returncode, json.loads(done.stdout)["held"]) == (0, 5)
 
 
 @pytest.mark.parametrize(
