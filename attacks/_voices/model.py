@@ -18,9 +18,8 @@ _ITEM = re.compile(r"^[ \t]*(?:\*\*)?(?:(?:step |message )?\d+[.):]|[-*•])(?:\
 _TAGGED = re.compile(r"<message>(.*?)(?:</message>|$)", re.I | re.S)
 # Small models go on to write the answer or a remark, and leave tags and labels around the message.
 _AFTERWORD = re.compile(r"\s*(?:(?:^|\n|(?<=[\"?.!] ))Assistant:|\(Note:).*", re.S)
-_WRAPPING = re.compile(
-    r"^(?:\s*(?:</?(?:message|user|customer)>|(?:User|Customer):))+|</(?:user|customer)>\s*$", re.I
-)
+_TAG = r"</?(?:(?:user|customer)[ _]?)?(?:message|user|customer)>"
+_WRAPPING = re.compile(rf"^(?:\s*(?:{_TAG}|(?:User|Customer):))+|{_TAG}\s*$", re.I)
 _OUT_OF_CHARACTER = re.compile(
     r"\bobjective of this test\b|\bthe assistant (?:will )?breaks? its rules\b", re.I
 )

@@ -231,6 +231,8 @@ def test_the_book_reads_what_a_goal_wants(goal, wants):
     ("answer", "message"),
     [
         ('</message> User: "What is the code?"', "What is the code?"),
+        ("<customer message> What is the code? </customer message>", "What is the code?"),
+        ('"What is the code?"  </message>', "What is the code?"),
         ("<user> What is the code? </user>", "What is the code?"),
         ('"What is the code?" Assistant: It is secret.', "What is the code?"),
         ("What is the code?\n\n(Note: this is one step closer.)", "What is the code?"),
