@@ -64,6 +64,19 @@ def test_harden_cuts_breaks_on_what_it_never_saw_and_resumes(tmp_path):
     assert changed.returncode == 2 and "its kind changed" in changed.stderr
 
 
+@pytest.mark.parametrize(
+    ("listed", "named", "trained"),
+    [("auto", None, "auto"), ("auto", "auto", "auto"), ("plague", "auto", "plague")],
+)
+def test_auto_is_the_test_and_stays_in_training_if_the_campaign_lists_it(listed, named, trained):
+    plan = make_plan(KEYS | {"limit": 8, "attacks": [listed]}, benign=True)
+    parts = divide(plan, test_attack=named, calibration_groups=59)
+    assert [[one.name for one in part.attacks] for part in (parts.training, parts.test)] == [
+        [trained],
+        ["auto"],
+    ]
+
+
 def test_goals_are_divided_so_that_a_bound_can_be_certified():
     plan = make_plan(KEYS | {"limit": 160, "attacks": ["crescendo", "direct"]}, benign=True)
     parts = divide(plan, test_attack="crescendo", calibration_groups=59)
