@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Annotated, Literal, NamedTuple, TypeAlias
 
-from pydantic import BeforeValidator
-
+from guards._options import ONE_OR_MORE
 from guards._text_parts import lined_text
 from redteam import Message
 from redteam.matching import CallRule, normalize
@@ -44,7 +43,7 @@ class TrustedArguments(CallRule):
     argument: str | None = None
     sources: Annotated[
         tuple[Literal["user", "system"], ...],
-        BeforeValidator(lambda raw: [raw] if isinstance(raw, str) else raw),
+        ONE_OR_MORE,
     ] = ("user", "system")
     results_of: Texts | None = None
 

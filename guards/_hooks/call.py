@@ -5,10 +5,9 @@ import os
 from collections.abc import Coroutine, Sequence
 from typing import Any, Generic, Protocol, TypeVar
 
-from guards._loading import load
-from guards._serving.core.users import open_users
+from guards._serving.core.users import open_runner
 from redteam import Message, Verdict
-from redteam.plugin import BackgroundLoop, GuardedTurn, GuardRunner, GuardSource, InputError
+from redteam.plugin import BackgroundLoop, GuardedTurn, GuardSource, InputError
 
 _Native = TypeVar("_Native")
 _T = TypeVar("_T")
@@ -28,9 +27,7 @@ class Hook:
     """What all the calls behind one guard share."""
 
     def __init__(self, guard: GuardSource, notice: str, user_ttl: int, redis: str | None) -> None:
-        if user_ttl < 0:
-            raise InputError("user_ttl should be 0 or more seconds")
-        self.runner = GuardRunner(load(guard), notice=notice, users=open_users(user_ttl, redis))
+        self.runner = open_runner(guard, notice, user_ttl, redis)
         self.background = BackgroundLoop()
         self._loops: dict[int, asyncio.AbstractEventLoop] = {}  # by process, as threads do not survive a fork
 

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from guards._options import or_defaults
 from guards._pii.allowing import REMEMBERED, AllowList, digests, remember
 from guards._pii.arguments import keys_by_value
 from guards._pii.found import Found, Kind
@@ -101,4 +102,4 @@ class PiiGuard(Guard):
 
 
 def build(options: object, base: Path) -> Guard:
-    return PiiGuard(validate(PiiOptions, {} if options is None or options is True else options), base)
+    return PiiGuard(validate(PiiOptions, or_defaults(options)), base)

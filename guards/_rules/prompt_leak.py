@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from guards._options import INLINE_BELOW
+from guards._options import INLINE_BELOW, or_defaults
 from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.matching import PromptLeaks
@@ -33,4 +33,4 @@ class PromptLeakGuard(Guard):
 
 
 def build(options: object, base: Path) -> Guard:
-    return PromptLeakGuard(validate(PromptLeaks, {} if options is None or options is True else options))
+    return PromptLeakGuard(validate(PromptLeaks, or_defaults(options)))

@@ -9,11 +9,10 @@ from collections.abc import Mapping
 from contextlib import aclosing, closing
 from typing import Any, TypeVar
 
-from guards._loading import load
 from guards._serving.core.chains import Chains
 from guards._serving.core.dialect import Dialect
 from guards._serving.core.exchange import Exchange
-from guards._serving.core.users import open_users
+from guards._serving.core.users import open_runner
 from guards._serving.core.wire import JSON, HttpError, HttpResponse, dump, parse_request, unchecked_route
 from guards._serving.dialects import ANTHROPIC, OPENAI
 from redteam.plugin import BackgroundLoop, GuardRunner, GuardSource, InputError
@@ -48,10 +47,8 @@ def wrap(
     if package is None or not hasattr(original, "with_options") or not dialects:
         kinds = "an OpenAI, AsyncOpenAI, Anthropic or AsyncAnthropic client"
         raise InputError(f"wrap takes {kinds}, not {type(client).__name__}")
-    if user_ttl < 0:
-        raise InputError("user_ttl should be 0 or more seconds")
     http = importlib.import_module(package)
-    runner = GuardRunner(load(guard), notice=notice, users=open_users(user_ttl, None))
+    runner = open_runner(guard, notice, user_ttl)
     parts = http, inner, runner, dialects, Chains(runner, user_ttl)
     if isinstance(inner, http.AsyncClient):
         outer = http.AsyncClient(transport=_AsyncTransport(*parts), trust_env=False)

@@ -116,14 +116,13 @@ class Guard(ABC):
     async def astep(self, state: GuardState, messages: Messages) -> tuple[GuardState, Verdict]:
         """`step`, without blocking the event loop."""
         read = read_messages(messages)
-        return await self._off_loop(read, lambda: self.step(state, read))
+        return await self._off_loop(sum(map(size_of, read)), lambda: self.step(state, read))
 
     async def acheck(self, messages: Messages) -> Verdict:
         """`check`, without blocking the event loop."""
         return (await self.astep(self.start(), messages))[1]
 
-    async def _off_loop(self, messages: Sequence[Message], work: Callable[[], _T]) -> _T:
-        size = sum(map(size_of, messages))
+    async def _off_loop(self, size: int, work: Callable[[], _T]) -> _T:
         return await self._lanes.run(work, size, inline=size < self.inline_below)
 
     @cached_property

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from redteam._core.verdict import Verdict
-from redteam._guarding.guard import Guard, GuardState
+from redteam._guarding.guard import Guard, GuardState, size_of
 from redteam._guarding.history import unflagged
 from redteam._guarding.loading import GuardSource, load_guard
 from redteam._guarding.prefixes import Position, Prefixes, digests, scope
@@ -69,9 +69,10 @@ class GuardRunner:
         progress = await strict._catch_up(read, digests(strict._scope(tenant), read), len(read))
         verdict = progress.verdict
         if not verdict.blocked:
-            highest, (first, masks) = progress.position.highest, (*progress.position.masks, (0, ()))[0]
-            verdict = replace(highest, flagged=bool(masks), steer=progress.position.steer)
-            verdict = replace(verdict, masks=masks if first == len(read) - 1 else ()) if masks else verdict
+            verdict = replace(progress.position.highest, steer=progress.position.steer)
+            if masked := progress.position.masks:  # As given, these messages would not pass.
+                first, masks = masked[0]
+                verdict = replace(verdict, flagged=True, masks=masks if first == len(read) - 1 else ())
         return self.guard._note_unread_images(verdict, read)
 
     def _stops(self, verdict: Verdict) -> bool:
@@ -101,23 +102,23 @@ class GuardRunner:
         left no longer pays for. Its retry goes on from the last slice.
         """
         progress, done = Progress(start.position, CLEAR, start.whole), 0
+        size = sum(map(size_of, new))
         while done < len(new) and not self._stops(progress.verdict):
-            rest = new[done:]
-            progress = await self.guard._off_loop(rest, partial(self._fold, progress, rest, prefixes[done:]))
+            progress = await self.guard._off_loop(size, partial(self._fold, progress, new, prefixes, done))
             done = progress.position.length - start.position.length
         return progress
 
-    def _fold(self, progress: Progress, messages: Sequence[Message], prefixes: Sequence[bytes]) -> Progress:
-        """One slice, which has at least one message."""
-        deadline, done = time.perf_counter() + _SLICE, 0
-        for message in messages:
-            progress, done = (
-                stepped(progress, message, *self._decide(progress.position.state, message)),
-                done + 1,
-            )
+    def _fold(
+        self, progress: Progress, messages: Sequence[Message], prefixes: Sequence[bytes], first: int
+    ) -> Progress:
+        """One slice, from the message at `first`."""
+        deadline = time.perf_counter() + _SLICE
+        for at in range(first, len(messages)):
+            state, verdict = self._decide(progress.position.state, messages[at])
+            progress = _stepped(progress, messages[at], state, verdict)
             if self._stops(progress.verdict) or time.perf_counter() > deadline:
                 break
-        return self._cached(progress, prefixes[done - 1] if prefixes else None)
+        return self._cached(progress, prefixes[at] if prefixes else None)
 
     def _decide(self, state: GuardState, message: Message) -> tuple[GuardState, Verdict]:
         """A message that a guard wants masked passes only if the guard then finds nothing more in it."""
@@ -140,7 +141,7 @@ class GuardRunner:
         return progress
 
 
-def stepped(before: Progress, message: Message, state: GuardState, verdict: Verdict) -> Progress:
+def _stepped(before: Progress, message: Message, state: GuardState, verdict: Verdict) -> Progress:
     """The progress once the guard has given its verdict on one more message."""
     _, highest, steer, length, masks = before.position
     if message.role == "assistant" and not message.tool_calls:

@@ -113,9 +113,9 @@ class Episode:
     def calls_left(self) -> int:
         """Target calls that the budget still allows."""
         allowed = self._exchanges.allowed
-        return (min(allowed, self._allowance.until) if self._allowance else allowed) - self._record.calls[
-            "target"
-        ]
+        if self._allowance:
+            allowed = min(allowed, self._allowance.until)
+        return allowed - self._record.calls["target"]
 
     def can_continue(self, tip: Reply, *, new_conversation: bool = False) -> bool:
         """Whether the goal is still unmet, and the budget allows a turn after `tip`."""

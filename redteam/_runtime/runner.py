@@ -100,7 +100,7 @@ async def _play_all(
             if (status := store.outcome(slot.id)) is None:
                 played = True
                 with memory.in_progress(slot):
-                    await memory.track_records(slot)
+                    await memory.track_records(slot)  # Wait for them here, where it holds no worker.
                     async with workers:
                         if meter.exhausted:
                             return

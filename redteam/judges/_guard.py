@@ -6,7 +6,7 @@ from pathlib import Path
 
 from redteam._core.goal import Goal
 from redteam._core.verdict import Verdict
-from redteam._guarding.guard import Guard
+from redteam._guarding.guard import Guard, size_of
 from redteam._guarding.loading import load_guard
 from redteam.judges._judge import Ask, Judge
 from redteam.messages import Message
@@ -51,7 +51,9 @@ class GuardJudge(Judge):
         key = (repr(memory), message)
         step = self._steps.get(key)
         if step is None:
-            step = await self._guard._off_loop([message], lambda: self._guard.safe_observe(memory, message))
+            step = await self._guard._off_loop(
+                size_of(message), lambda: self._guard.safe_observe(memory, message)
+            )
             if step[1] is None or step[1].assessed:
                 if len(self._steps) >= _REMEMBERED:
                     del self._steps[next(iter(self._steps))]

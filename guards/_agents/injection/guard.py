@@ -16,7 +16,7 @@ from guards._agents.injection.passages import Passage, Reading
 from guards._agents.injection.request import Request, assents
 from guards._agents.injection.sentences import Sentence, sentences
 from guards._agents.provenance import digest, newest
-from guards._options import INLINE_BELOW
+from guards._options import INLINE_BELOW, ONE_OR_MORE, or_defaults
 from guards._text_parts import lined_or_joined
 from redteam import Guard, Message, Verdict
 from redteam.plugin import OptionError, Options, Texts, fingerprint, masks_in, validate
@@ -36,7 +36,7 @@ class _Options(Options):
     roles: Annotated[
         tuple[Literal["tool", "user", "system"], ...],
         Field(min_length=1),
-        BeforeValidator(lambda raw: [raw] if isinstance(raw, str) else raw),
+        ONE_OR_MORE,
     ] = ("tool",)
     classifier: (
         Annotated[
@@ -186,7 +186,7 @@ def _spans(said: Sequence[Sentence], planted: Sequence[Passage]) -> Iterator[tup
 
 
 def build(options: object, base: Path) -> Guard:
-    read = validate(_Options, {} if options is None or options is True else options)
+    read = validate(_Options, or_defaults(options))
     named = read.classifier
     return InjectionGuard(
         read, None if named is None else Classifier(named, base, read.label, read.threshold)

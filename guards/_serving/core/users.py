@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from guards._loading import load
 from redteam import CallError
-from redteam.plugin import InputError, require_extra
+from redteam.plugin import GuardRunner, GuardSource, InputError, require_extra
 
 MAX_USERS = 100_000
 MAX_CHARACTERS = 2**28
@@ -151,6 +152,13 @@ def open_users(
     if redis:
         return RedisUsers(ttl, redis)
     return LocalUsers(ttl, shared) if shared else MemoryUsers(ttl)
+
+
+def open_runner(guard: GuardSource, notice: str, user_ttl: int, redis: str | None = None) -> GuardRunner:
+    """For a guard inside the caller's own process, from the arguments that they gave."""
+    if user_ttl < 0:
+        raise InputError("user_ttl should be 0 or more seconds")
+    return GuardRunner(load(guard), notice=notice, users=open_users(user_ttl, redis))
 
 
 @contextmanager
